@@ -35,6 +35,11 @@ static inline usec_t usec_max(usec_t a, usec_t b) {
     return a > b ? a : b;
 }
 
+/* The next point on a common grid, so that the machine wakes once for all that is due. */
+static inline usec_t usec_next_tick(usec_t after_usec, usec_t period_usec) {
+    return period_usec == USEC_NEVER ? USEC_NEVER : (after_usec / period_usec + 1) * period_usec;
+}
+
 /* These abort when allocation fails: input sizes are bounded, and a restart loses no state. */
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *items, size_t count, size_t size);

@@ -24,11 +24,19 @@ struct host {
     char *root; /* "" on the live machine */
     bool live;
     const struct host_observer *observer; /* or NULL; set it before any probe starts */
+    struct kept_files *kept;              /* or NULL */
 };
 
 /* `root` is NULL for the live machine. */
 int host_open(struct host *host, const char *root, struct error *error);
 void host_close(struct host *host);
+
+/* A view of `host` for one probe that reads the same few kernel files at every sample. On the live machine
+ * they stay open, since finding a file costs several times more than reading it. */
+struct host host_keeping_files(const struct host *host);
+/* Closes them, for when a path may now mean another file. A file that has gone is closed by itself. */
+void host_drop_files(const struct host *view);
+void host_view_close(struct host *view);
 
 /* Where a path of the host is in this process's filesystem. Unlike the calls below, which give -EXDEV, this
  * does not keep symlinks from leading out of a captured copy. */

@@ -32,7 +32,7 @@ static int check(int argc, char **argv) {
         {"label", "KEY=VALUE", "A label of the Node, for rules with a nodeSelector; may be repeated",
          .values = &options.labels},
         {"all", NULL, "List every signal and rule", .on = &all, .letter = 'a'},
-        CLI_OPTION_OUTPUT_OR_NAMES(&json),
+        CLI_OPTION_OUTPUT(&json),
         CLI_OPTION_NO_HEADERS,
         {0},
     };

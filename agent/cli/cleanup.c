@@ -152,7 +152,7 @@ int command_cleanup(int argc, char **argv) {
         {"dry-run", NULL, "Say what would be removed, and remove nothing", .on = &cleanup.dry_run},
         {"wait", NULL, "First wait up to four minutes for taintd's pods to stop", .on = &wait},
         CLI_OPTION_SELECTOR(&cleanup.query),
-        CLI_OPTION_OUTPUT_OR_NAMES(&json),
+        CLI_OPTION_OUTPUT(&json),
         CLI_OPTIONS_CLUSTER(&cluster),
         {0},
     };

@@ -111,7 +111,7 @@ static int run_doctor(int argc, char **argv) {
         {"namespace", "NAME", "Where the budget's Leases are", &cluster.given_namespace, .letter = 'n'},
         CLI_OPTION_ROOT(&root),
         CLI_OPTION_KERNEL_LOG(&kernel_log),
-        CLI_OPTION_OUTPUT_OR_NAMES(&json),
+        CLI_OPTION_OUTPUT(&json),
         CLI_OPTION_NO_HEADERS,
         {0},
     };

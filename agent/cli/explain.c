@@ -161,7 +161,7 @@ int command_explain(int argc, char **argv) {
         {"taint", "SPEC", "Show the effect of KEY[=VALUE]:EFFECT without adding it; may be repeated",
          .values = &question.taints},
         CLI_OPTION_STARTUP_TAINT(&question.view),
-        CLI_OPTION_OUTPUT_OR_NAMES(&json),
+        CLI_OPTION_OUTPUT(&json),
         CLI_OPTION_NO_HEADERS,
         CLI_OPTIONS_CREDENTIALS(&cluster),
         {"namespace", "NAME", "For --pod NAME (default the context's), and if you may not list all pods",

@@ -66,7 +66,7 @@ int command_history(int argc, char **argv) {
         {"rule", "NAME", "Only the episodes of this rule", &filter.rule},
         CLI_OPTION_SELECTOR(&query),
         CLI_OPTION_WATCH(&query),
-        CLI_OPTION_OUTPUT_OR_NAMES(&json),
+        CLI_OPTION_OUTPUT(&json),
         CLI_OPTION_NO_HEADERS,
         CLI_OPTIONS_CLUSTER(&cluster),
         {0},

@@ -14,7 +14,7 @@ int command_replay(int argc, char **argv) {
         CLI_OPTION_CONFIG(&path),
         {"label", "KEY=VALUE", "A label of the Node, for rules with a nodeSelector; may be repeated",
          .values = &labels},
-        CLI_OPTION_OUTPUT_OR_NAMES(&json),
+        CLI_OPTION_OUTPUT(&json),
         {0},
     };
     const struct cli_usage usage = {

@@ -183,7 +183,7 @@ int command_rules(int argc, char **argv) {
         {"node", "NODE", "Show the rules as they are on this Node, by its labels", &options.node_name},
         {"label", "KEY=VALUE", "A label of the Node, for amendments with a nodeSelector; may be repeated",
          .values = &options.labels},
-        CLI_OPTION_OUTPUT_OR_NAMES(&json),
+        CLI_OPTION_OUTPUT(&json),
         CLI_OPTION_NO_HEADERS,
         CLI_OPTIONS_CLUSTER(&options.cluster),
         {0},

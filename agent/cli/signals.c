@@ -29,7 +29,7 @@ int command_signals(int argc, char **argv) {
     const char *path = NULL;
     bool json = false;
     const struct cli_option options[] = {
-        CLI_OPTION_CONFIG(&path), CLI_OPTION_OUTPUT_OR_NAMES(&json), CLI_OPTION_NO_HEADERS, {0}};
+        CLI_OPTION_CONFIG(&path), CLI_OPTION_OUTPUT(&json), CLI_OPTION_NO_HEADERS, {0}};
     const struct cli_usage usage = {
         .about = "Lists the signals that a rule's \"when\" and \"clear\" can use.", .options = options};
     int r = cli_parse(argc, argv, &usage, NULL);

@@ -216,7 +216,7 @@ int command_status(int argc, char **argv) {
         CLI_OPTION_SELECTOR(&query),
         CLI_OPTION_WATCH(&query),
         CLI_OPTION_STARTUP_TAINT(&view),
-        CLI_OPTION_OUTPUT_OR_NAMES(&json),
+        CLI_OPTION_OUTPUT(&json),
         CLI_OPTION_NO_HEADERS,
         CLI_OPTIONS_CLUSTER(&cluster),
         {0},

@@ -73,7 +73,7 @@ static void print_json(const struct policy_results *results) {
 int command_test(int argc, char **argv) {
     bool json = false;
     char **paths;
-    const struct cli_option list[] = {CLI_OPTION_OUTPUT_OR_NAMES(&json), {0}};
+    const struct cli_option list[] = {CLI_OPTION_OUTPUT(&json), {0}};
     const struct cli_usage usage = {
         .arguments = "FILE...",
         .min_arguments = 1,

@@ -72,7 +72,7 @@ int command_validate(int argc, char **argv) {
     bool strict = false, json = false;
     const struct cli_option options[] = {
         {"strict", NULL, "Exit with 1 when there is a warning", .on = &strict},
-        CLI_OPTION_OUTPUT_OR_NAMES(&json),
+        CLI_OPTION_OUTPUT(&json),
         {0},
     };
     const struct cli_usage usage = {"FILE...", 1, FILES_MAX,

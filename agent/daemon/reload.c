@@ -49,7 +49,7 @@ static void start_look(struct reload *reload, usec_t now_usec) {
     reload->forced = reload->touched = false;
     reload->looking = true;
     reload->stuck_usec = now_usec + STUCK_USEC;
-    reload->look_usec = (now_usec / POLL_USEC + 1) * POLL_USEC;
+    reload->look_usec = usec_next_tick(now_usec, POLL_USEC);
     worker_submit(reload->worker, &look->job);
 }
 

@@ -11,7 +11,9 @@ struct candidates {
     uint32_t buckets[CANDIDATE_BUCKETS]; /* one more than an index in `links`, or 0 */
     struct candidate_link {
         uint32_t next;
-        uint16_t pattern, key;
+        uint16_t pattern;
+        uint16_t key_in_bucket : 4;
+        uint16_t second_key : TRIGRAM_BITS; /* which the line must have too */
     } * links;
     size_t link_count;
     /* One bit per pattern: those that any line may match, and those that the latest line may. */

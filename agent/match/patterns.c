@@ -121,6 +121,7 @@ int patterns_add_spec(struct patterns *patterns, const struct pattern_spec *spec
     struct regex regex;
     if (regex_init(&regex, spec->text, spec->lasting_text, spec->lines > 1, offset, error) < 0)
         return -EINVAL;
+    regex.may_use_jit = spec->trusted && spec->lasting_text;
 
     struct group *group = need_group(patterns, spec->id);
     group->count++;

@@ -148,8 +148,7 @@ enum regex_result regex_match(struct regex *regex, struct matcher *matcher, cons
         return REGEX_FAILS;
     if (!regex->code) {
         prepare(regex, matcher);
-        /* Machine code counts its steps differently, and a user's pattern must meet the agent's limits. */
-        if (matcher->uses_jit && !regex->owns_text)
+        if (matcher->uses_jit && regex->may_use_jit)
             pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
     }
     const PCRE2_SIZE *found = pcre2_get_ovector_pointer(matcher->match);

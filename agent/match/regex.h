@@ -8,6 +8,8 @@
 struct regex {
     struct literals literals;
     bool multiline : 1, anchored : 1, owns_text : 1;
+    /* The caller may set it. Machine code counts its steps differently, so it is not for a user's pattern. */
+    bool may_use_jit : 1;
     uint16_t length;
     uint32_t first_bytes; /* a bit for each value, modulo 32, that a matching text may start with */
     const char *text;     /* with no NUL after it */
@@ -31,7 +33,7 @@ enum regex_result {
 };
 
 struct matcher *matcher_new(void);
-/* For patterns with lasting text, the catalogue's, that it has not yet tried. */
+/* For the patterns that allow it, and that it has not yet tried. */
 void matcher_use_jit(struct matcher *matcher);
 void matcher_free(struct matcher *matcher);
 

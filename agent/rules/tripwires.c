@@ -5,6 +5,9 @@
 #include <stdlib.h>
 
 #define PERIODS_AHEAD 2.5
+/* More than the fastest disks take in a second. Only fallocate goes further. */
+#define FAR_BYTES (16.0 * (1 << 30))
+#define FAR_COUNT 1e6
 
 static void add_wires(struct tripwires *wires, const struct expression *expression, size_t source,
                       bool hurries) {
@@ -20,6 +23,7 @@ static void add_wires(struct tripwires *wires, const struct expression *expressi
             .of_percent = comparison->of_percent,
             .trips_on_any_change = is_derived || (comparison->def->flags & SIGNAL_COUNTER),
             .hurries = hurries && !is_derived && (comparison->def->flags & SIGNAL_PACED),
+            .unit = comparison->def->unit,
         };
     }
 }
@@ -101,4 +105,20 @@ bool tripwires_are_near(const struct tripwires *wires, const struct readings *be
         if (wires->items[i].hurries && is_heading_over(&wires->items[i], before, after, steps))
             return true;
     return false;
+}
+
+static bool is_far(const struct tripwire *wire, const struct reading *reading) {
+    if (!reading || test(wire, reading) != TRUTH_FALSE)
+        return false;
+    double limit = wire->of_percent ? wire->threshold * reading->value / reading->percent : wire->threshold;
+    return fabs(reading->value - limit) > (wire->unit == UNIT_BYTES ? FAR_BYTES : FAR_COUNT);
+}
+
+bool tripwires_are_far(const struct tripwires *wires, const struct readings *readings) {
+    for (size_t i = 0; i < wires->count; i++) {
+        const struct tripwire *wire = &wires->items[i];
+        if (wire->hurries && !is_far(wire, readings_find(readings, wire->signal, NULL)))
+            return false;
+    }
+    return wires->are_set;
 }

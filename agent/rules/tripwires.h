@@ -11,6 +11,7 @@ struct tripwire {
     bool of_percent;
     bool trips_on_any_change; /* rules see the value less a baseline, or over a window */
     bool hurries;             /* crossing it would add a taint almost at once */
+    enum unit unit;
 };
 
 struct tripwires {
@@ -30,3 +31,5 @@ bool tripwires_are_tripped(const struct tripwires *wires, const struct readings 
 /* Whether a signal that moved so in `step_usec` will reach a threshold within the next few periods. */
 bool tripwires_are_near(const struct tripwires *wires, const struct readings *before,
                         const struct readings *after, usec_t step_usec, usec_t period_usec);
+/* Whether every such threshold is further off than a second of writing could go. */
+bool tripwires_are_far(const struct tripwires *wires, const struct readings *readings);

@@ -203,7 +203,7 @@ static usec_t follow(struct log_feed *feed) {
     struct line_judge *judge = feed->judge;
     bool due = feed->now.usec >= feed->poll_usec;
     if (due)
-        feed->poll_usec = (feed->now.usec / POLL_USEC + 1) * POLL_USEC;
+        feed->poll_usec = usec_next_tick(feed->now.usec, POLL_USEC);
     if (due && feed->must_open)
         open_again(feed);
     if (!is_open(feed))

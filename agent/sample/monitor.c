@@ -2,7 +2,6 @@
 #include "cluster_facts.h"
 #include "devices.h"
 #include "log.h"
-#include "sample/schedule.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -260,7 +259,7 @@ static void configure_samplers(struct monitor *monitor) {
         bool wanted = engine_wants_source(engine, i);
         if (!wanted && engine->sources[i].sampled)
             engine_forget_source(engine, i);
-        if (i != monitor->inventory && !engine->config->sources[i].of_rule)
+        if (wanted && i != monitor->inventory && !engine->config->sources[i].of_rule)
             sampler_set_tripwires(monitor->samplers[i], tripwires_of(engine, i));
         sampler_configure(monitor->samplers[i], wanted && !monitor->stopped && !is_fed(monitor, i),
                           period_of(monitor, &engine->config->sources[i]));
@@ -348,7 +347,7 @@ static void run_source(struct monitor *monitor, size_t index, struct moment now,
 
 usec_t monitor_run(struct monitor *monitor, struct moment now) {
     struct engine *engine = monitor->engine;
-    usec_t deadline_usec = schedule_tick_usec(now.usec, SLEEP_MAX_USEC);
+    usec_t deadline_usec = usec_next_tick(now.usec, SLEEP_MAX_USEC);
     if (monitor->retired.count > 0)
         mark_predecessors(monitor);
     if (monitor->configured_generation != engine->generation)

@@ -8,6 +8,11 @@
 
 #define LATE_USEC (100 * USEC_PER_MSEC)
 
+struct paced {
+    struct runner *runner;
+    usec_t tick_usec; /* it is not touched before then, since a cache miss costs as much as a read */
+};
+
 struct pacer {
     struct cancel cancel;
     int late_fd; /* a timer that the thread puts off after each round */
@@ -15,7 +20,7 @@ struct pacer {
 
     pthread_mutex_t lock; /* guards the rest, and is never held during a call of a probe */
     pthread_cond_t has_ended;
-    struct runner **runners;
+    struct paced *runners;
     size_t runner_count;
     bool is_late, ended;
 };
@@ -24,7 +29,7 @@ struct pacer {
 static void set_late(struct pacer *pacer, bool is_late) {
     pacer->is_late = is_late;
     for (size_t i = 0; i < pacer->runner_count; i++)
-        runner_set_paced(pacer->runners[i], !is_late);
+        runner_set_paced(pacer->runners[i].runner, !is_late);
 }
 
 static int on_late(sd_event_source *source, int fd, uint32_t events, void *context) {
@@ -39,9 +44,9 @@ static int on_late(sd_event_source *source, int fd, uint32_t events, void *conte
 static struct runner *claim_next(struct pacer *pacer, size_t *index, usec_t now_usec) {
     LOCK(&pacer->lock);
     while (*index < pacer->runner_count) {
-        struct runner *runner = pacer->runners[(*index)++];
-        if (runner_claim(runner, now_usec))
-            return runner;
+        const struct paced *paced = &pacer->runners[(*index)++];
+        if (now_usec >= paced->tick_usec && runner_claim(paced->runner, now_usec))
+            return paced->runner;
     }
     return NULL;
 }
@@ -59,8 +64,12 @@ static usec_t end_round(struct pacer *pacer, usec_t began_usec) {
     if (pacer->is_late)
         set_late(pacer, false);
     usec_t next_usec = USEC_NEVER;
-    for (size_t i = 0; i < pacer->runner_count; i++)
-        next_usec = usec_min(next_usec, runner_next_tick_usec(pacer->runners[i], began_usec));
+    for (size_t i = 0; i < pacer->runner_count; i++) {
+        struct paced *paced = &pacer->runners[i];
+        if (began_usec >= paced->tick_usec)
+            paced->tick_usec = runner_next_tick_usec(paced->runner, began_usec);
+        next_usec = usec_min(next_usec, paced->tick_usec);
+    }
     expect_round(pacer, next_usec);
     return next_usec;
 }
@@ -117,15 +126,17 @@ void pacer_free(struct pacer *pacer, usec_t patience_usec) {
 /* With the lock held. The count when it is not there. */
 static size_t index_of(const struct pacer *pacer, const struct runner *runner) {
     size_t index = 0;
-    while (index < pacer->runner_count && pacer->runners[index] != runner)
+    while (index < pacer->runner_count && pacer->runners[index].runner != runner)
         index++;
     return index;
 }
 
 void pacer_add(struct pacer *pacer, struct runner *runner) {
     LOCK(&pacer->lock);
-    if (index_of(pacer, runner) == pacer->runner_count)
-        *ARRAY_PUSH(pacer->runners, pacer->runner_count) = runner;
+    size_t index = index_of(pacer, runner);
+    if (index == pacer->runner_count)
+        ARRAY_PUSH(pacer->runners, pacer->runner_count)->runner = runner;
+    pacer->runners[index].tick_usec = 0;
     runner_set_paced(runner, !pacer->is_late);
     expect_round(pacer, clock_monotonic_usec());
     cancel_wake(&pacer->cancel);

@@ -101,6 +101,7 @@ static bool end_sample(struct runner *runner, usec_t began_usec, uint64_t ticket
         return false;
     bool is_news = publish(runner, began_usec) || ticket > runner->status.answered;
     runner->status.answered = ticket;
+    runner->schedule.has_room = tripwires_are_far(&runner->wires, &runner->published);
     return is_news;
 }
 
@@ -246,7 +247,8 @@ int runner_start(const struct source *source, const struct probe_env *env, usec_
     runner->schedule = (struct schedule){
         .period_usec = period_usec,
         .of_rule = source->of_rule,
-        .may_rest = source->probe->blocking && env->host->live,
+        .may_slow = source->probe->period < 1,
+        .may_rest = source->probe->blocking && !source->of_rule && env->host->live,
     };
     runner->must_publish = true;
     pthread_mutex_init(&runner->calling, NULL);
@@ -391,7 +393,7 @@ void runner_set_paced(struct runner *runner, bool paced) {
 
 usec_t runner_next_tick_usec(struct runner *runner, usec_t after_usec) {
     LOCK(&runner->lock);
-    usec_t tick_usec = schedule_tick_usec(after_usec, runner->schedule.period_usec);
+    usec_t tick_usec = usec_next_tick(after_usec, schedule_period_usec(&runner->schedule));
     /* A sample just before a tick puts the next one a little after it. */
     usec_t due_usec = schedule_due_usec(&runner->schedule);
     bool is_ours = is_quick(runner->source->probe) && schedule_is_regular(&runner->schedule);

@@ -4,11 +4,9 @@
 #define GAP_MIN_USEC (10 * USEC_PER_MSEC)
 #define GAP_MAX_USEC USEC_PER_SEC
 #define HURRY_PERIOD_USEC (20 * USEC_PER_MSEC)
+/* Room is judged by what a second can change. */
+#define SLOWED_MAX_USEC USEC_PER_SEC
 #define REST_PERIOD_USEC (30 * USEC_PER_SEC)
-
-usec_t schedule_tick_usec(usec_t after_usec, usec_t period_usec) {
-    return period_usec == USEC_NEVER ? USEC_NEVER : (after_usec / period_usec + 1) * period_usec;
-}
 
 bool schedule_is_warming_up(const struct schedule *schedule) {
     return schedule->samples == 1 && !schedule->of_rule && schedule->period_usec != USEC_NEVER;
@@ -25,16 +23,20 @@ static usec_t soonest_usec(const struct schedule *schedule) {
     return schedule->ended_usec + usec_max(GAP_MIN_USEC, usec_min(4 * took_usec, GAP_MAX_USEC));
 }
 
+/* Waking costs more than reading, so hardware that is not there is seldom looked for. */
+usec_t schedule_period_usec(const struct schedule *schedule) {
+    if (schedule->may_rest && schedule->found_nothing)
+        return usec_max(schedule->period_usec, REST_PERIOD_USEC);
+    bool is_slowed = schedule->may_slow && schedule->has_room && schedule->period_usec <= SLOWED_MAX_USEC / 2;
+    return is_slowed ? 2 * schedule->period_usec : schedule->period_usec;
+}
+
 static usec_t periodic_usec(const struct schedule *schedule) {
-    usec_t period_usec = schedule->period_usec;
+    usec_t period_usec = schedule_period_usec(schedule);
     if (schedule->began_usec < schedule->hurry_until_usec)
         period_usec = usec_min(period_usec, HURRY_PERIOD_USEC);
-    if (schedule->of_rule)
-        return schedule->began_usec + period_usec;
-    /* Waking costs more than reading, so hardware that is not there is seldom looked for. */
-    if (schedule->may_rest && schedule->found_nothing)
-        period_usec = usec_max(period_usec, REST_PERIOD_USEC);
-    return schedule_tick_usec(schedule->began_usec, period_usec);
+    return schedule->of_rule ? schedule->began_usec + period_usec
+                             : usec_next_tick(schedule->began_usec, period_usec);
 }
 
 usec_t schedule_due_usec(const struct schedule *schedule) {

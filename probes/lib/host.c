@@ -1,4 +1,5 @@
 #include "host.h"
+#include "probes/lib/kept_files.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -29,14 +30,29 @@ int host_open(struct host *host, const char *root, struct error *error) {
         return FAIL(error, -ENOENT, "cannot use %s as the root: %s", root, strerror(errno));
     if (!S_ISDIR(status.st_mode))
         return FAIL(error, -ENOTDIR, "cannot use %s as the root: it is not a directory", root);
-    host->live = streq(real, "/");
-    host->observer = NULL;
-    host->root = xstrdup(host->live ? "" : real);
+    bool live = streq(real, "/");
+    *host = (struct host){.root = xstrdup(live ? "" : real), .live = live};
     return 0;
 }
 
 void host_close(struct host *host) {
     free(TAKE(host->root));
+}
+
+struct host host_keeping_files(const struct host *host) {
+    struct host view = *host;
+    view.kept = host->live && !host->observer ? xcalloc(1, sizeof *view.kept) : NULL;
+    return view;
+}
+
+void host_drop_files(const struct host *view) {
+    if (view->kept)
+        kept_files_clear(view->kept);
+}
+
+void host_view_close(struct host *view) {
+    host_drop_files(view);
+    free(TAKE(view->kept));
 }
 
 void host_observe(const struct host *host, enum host_access access, const char *path) {
@@ -99,21 +115,56 @@ bool host_exists(const struct host *host, const char *format, ...) {
     return local && access(local, F_OK) == 0;
 }
 
+/* procfs hands over whole lines up to a page, so a read that leaves much of one free was the last. */
+static int read_kernel_file(int fd, struct buf *out) {
+    char chunk[4096];
+    ssize_t got;
+    buf_clear(out);
+    do {
+        got = pread(fd, chunk, sizeof chunk, (off_t)out->length);
+        if (got < 0)
+            return -errno;
+        buf_append(out, chunk, (size_t)got);
+    } while ((size_t)got > sizeof chunk / 2 && out->length <= HOST_FILE_MAX_BYTES);
+    return out->length > HOST_FILE_MAX_BYTES ? -EFBIG : 0;
+}
+
 int host_read(const struct host *host, struct buf *out, const char *format, ...) {
     FORMAT_PATH(format);
+    int kept_fd = kept_files_find(host->kept, path);
+    if (kept_fd >= 0 && read_kernel_file(kept_fd, out) == 0)
+        return 0;
+    kept_files_remove(host->kept, path);
     buf_clear(out);
     AUTO_CLOSE int fd = open_file(host, path);
-    return fd < 0 ? fd : buf_read_fd(out, fd, HOST_FILE_MAX_BYTES);
+    int r = fd < 0 ? fd : buf_read_fd(out, fd, HOST_FILE_MAX_BYTES);
+    if (r >= 0)
+        kept_files_offer(host->kept, path, &fd);
+    return r;
+}
+
+/* How many bytes, or a negative errno. */
+static ssize_t read_start(const struct host *host, const char *path, char *out, size_t size) {
+    int kept_fd = kept_files_find(host->kept, path);
+    ssize_t got = kept_fd < 0 ? -1 : pread(kept_fd, out, size, 0);
+    if (got >= 0)
+        return got;
+    kept_files_remove(host->kept, path);
+    AUTO_CLOSE int fd = open_file(host, path);
+    if (fd < 0)
+        return fd;
+    got = read(fd, out, size);
+    if (got < 0)
+        return -errno;
+    kept_files_offer(host->kept, path, &fd);
+    return got;
 }
 
 static int read_word(const struct host *host, const char *path, char *out, size_t size) {
     *out = '\0';
-    AUTO_CLOSE int fd = open_file(host, path);
-    if (fd < 0)
-        return fd;
-    ssize_t got = read(fd, out, size - 1);
+    ssize_t got = read_start(host, path, out, size - 1);
     if (got < 0)
-        return -errno;
+        return (int)got;
     out[got] = '\0';
     const char *word = text_trim(out);
     memmove(out, word, strlen(word) + 1);
@@ -189,19 +240,10 @@ int host_file_read(const struct host *host, struct host_file *file, struct buf *
             return file->fd;
         file->open = true;
     }
-    /* procfs hands over whole lines up to a page, so a read that leaves much of one free was the last. */
-    char chunk[4096];
-    ssize_t got;
-    do {
-        got = pread(file->fd, chunk, sizeof chunk, (off_t)out->length);
-        if (got < 0) {
-            int r = -errno;
-            host_file_close(file);
-            return r;
-        }
-        buf_append(out, chunk, (size_t)got);
-    } while ((size_t)got > sizeof chunk / 2 && out->length <= HOST_FILE_MAX_BYTES);
-    return out->length > HOST_FILE_MAX_BYTES ? -EFBIG : 0;
+    int r = read_kernel_file(file->fd, out);
+    if (r < 0)
+        host_file_close(file);
+    return r;
 }
 
 void host_file_close(struct host_file *file) {

@@ -5,6 +5,7 @@ sources += files(
   'host_folders.c',
   'http_call.c',
   'hwmon.c',
+  'kept_files.c',
   'mounts.c',
   'node_paths.c',
   'pod_cgroups.c',

@@ -12,6 +12,8 @@
 #include <string.h>
 
 #define RECHECK_USEC (4 * USEC_PER_SEC)
+/* For a folder that is made later. One that comes with a mount is found at once. */
+#define CHOOSE_AGAIN_USEC (20 * USEC_PER_SEC)
 /* A smaller change, such as a log line, waits for the end of the trend's step and wakes nobody. */
 #define NOTABLE_CHANGE 1e-4
 
@@ -40,9 +42,9 @@ struct filesystem {
     const struct host *host;
     const struct probe_args *args;
     const char *path;
-    usec_t recheck_usec;
+    usec_t recheck_usec, choose_usec;
     struct superblock superblock;
-    unsigned long mount_flags;
+    unsigned long mount_flags, filesystem_id;
     double total_bytes, available_bytes, free_inodes;
     struct fill_trend trend;
 };
@@ -122,15 +124,21 @@ static void add_image_space(const struct filesystem *filesystem, const struct st
     readings_add(out, TIME_UNTIL_FULL, NULL, FILL_TREND_CAP_SECONDS, NAN, detail);
 }
 
-/* Returns whether it is time for the checks that no event announces. */
-static bool recheck_path(struct filesystem *filesystem, usec_t now_usec) {
-    if (filesystem->host->live && now_usec < filesystem->recheck_usec)
+/* Whether a job with this period is due. Filesystems do theirs in the same round, when it costs least. */
+static bool is_due(const struct host *host, usec_t *due_usec, usec_t period_usec, usec_t now_usec) {
+    if (host->live && now_usec < *due_usec)
         return false;
-    filesystem->recheck_usec = now_usec + RECHECK_USEC;
-    const char *path = choose_path(filesystem);
-    filesystem->superblock.stale |= path != filesystem->path;
-    filesystem->path = path;
+    *due_usec = usec_next_tick(now_usec, period_usec);
     return true;
+}
+
+static void update_path(struct filesystem *filesystem, usec_t now_usec) {
+    if (!is_due(filesystem->host, &filesystem->choose_usec, CHOOSE_AGAIN_USEC, now_usec))
+        return;
+    const char *path = choose_path(filesystem);
+    /* Without an ID, only a new look shows where a symlink leads now. */
+    filesystem->superblock.stale |= path != filesystem->path || filesystem->filesystem_id == 0;
+    filesystem->path = path;
 }
 
 static void add_unmeasured(const char *path, int error, struct readings *out) {
@@ -163,18 +171,23 @@ static void add_without_figures(const struct filesystem *filesystem, struct read
 static void filesystem_sample(void *state, usec_t now_usec, struct readings *out) {
     struct filesystem *filesystem = state;
     struct superblock *superblock = &filesystem->superblock;
-    bool recheck = recheck_path(filesystem, now_usec);
+    update_path(filesystem, now_usec);
     struct statvfs status = {0};
     int r = fs_figures_read(filesystem->host, filesystem->path, &status);
     /* A copy without figures may still hold the mount table. */
     if (r < 0 && r != -ENODATA) {
         superblock->stale = true;
+        filesystem->choose_usec = 0;
         filesystem->trend = (struct fill_trend){0};
         add_unmeasured(filesystem->path, r, out);
         return;
     }
-    recheck |= status.f_flag != filesystem->mount_flags;
+    /* An error can make it read-only with no event, and a symlink can be turned to another filesystem. */
+    bool recheck = is_due(filesystem->host, &filesystem->recheck_usec, RECHECK_USEC, now_usec) ||
+                   status.f_flag != filesystem->mount_flags;
+    superblock->stale |= status.f_fsid != filesystem->filesystem_id;
     filesystem->mount_flags = status.f_flag;
+    filesystem->filesystem_id = status.f_fsid;
     superblock_update(superblock, filesystem->env, filesystem->path, now_usec, recheck);
     if (r < 0) {
         add_without_figures(filesystem, out);
@@ -199,6 +212,7 @@ static struct pollfd filesystem_wake_source(void *state) {
 static bool filesystem_woken(void *state) {
     struct filesystem *filesystem = state;
     filesystem->superblock.stale = true;
+    filesystem->choose_usec = 0;
     return true;
 }
 

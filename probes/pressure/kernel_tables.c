@@ -34,7 +34,7 @@ static const struct signal_def signals[] = {
 };
 
 struct kernel_tables {
-    const struct host *host;
+    struct host host;
     bool root_is_hidden;
     char *cgroups;
     usec_t bpf_fits_until_usec;
@@ -55,14 +55,14 @@ static void add_bpf_trial(struct kernel_tables *tables, usec_t now_usec, struct 
         readings_add(out, BPF_JIT_EXHAUSTED, NULL, 0, NAN, NULL);
         return;
     }
-    bpf_jit_add_readings(tables->host, out);
-    if (tables->host->live && out->items[out->count - 1].value == 0)
+    bpf_jit_add_readings(&tables->host, out);
+    if (tables->host.live && out->items[out->count - 1].value == 0)
         tables->bpf_fits_until_usec = now_usec + BPF_PAUSE_USEC;
 }
 
 static void kernel_tables_sample(void *state, usec_t now_usec, struct readings *out) {
     struct kernel_tables *tables = state;
-    const struct host *host = tables->host;
+    const struct host *host = &tables->host;
     inotify_add_readings(host, out);
     add_bpf_trial(tables, now_usec, out);
     bpf_memory_add_readings(&tables->bpf_memory, host, now_usec, out);
@@ -76,7 +76,7 @@ static void kernel_tables_sample(void *state, usec_t now_usec, struct readings *
 
 static void *kernel_tables_open(const struct probe_env *env, const struct probe_args *args) {
     struct kernel_tables *tables = xcalloc(1, sizeof *tables);
-    tables->host = env->host;
+    tables->host = host_keeping_files(env->host);
     tables->root_is_hidden = host_root_is_hidden(env->host);
     tables->cgroups = host_seen_at(env->host, "/sys/fs/cgroup");
     mount_count_open(&tables->mounts, env->host, tables->root_is_hidden);
@@ -86,6 +86,7 @@ static void *kernel_tables_open(const struct probe_env *env, const struct probe_
 static void kernel_tables_close(void *state) {
     struct kernel_tables *tables = state;
     mount_count_close(&tables->mounts);
+    host_view_close(&tables->host);
     free(tables->cgroups);
     free(tables);
 }

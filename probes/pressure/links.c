@@ -32,7 +32,8 @@ static const struct signal_def signals[] = {
 
 struct links {
     const struct host *host;
-    char *const *globs; /* or NULL */
+    struct host attributes; /* the view through which the uplinks are read */
+    char *const *globs;     /* or NULL */
     struct uplink *items;
     size_t count;
     bool searched; /* the list is complete, and no news has come since */
@@ -145,8 +146,10 @@ static void links_sample(void *state, usec_t now_usec, struct readings *out) {
     struct links *links = state;
     if (!links->searched || links->socket < 0)
         search(links);
+    if (links->socket < 0)
+        host_drop_files(&links->attributes);
     for (size_t i = 0; i < links->count; i++)
-        uplink_read(&links->items[i], links->host, now_usec);
+        uplink_read(&links->items[i], &links->attributes, now_usec);
     update_filter(links);
     if (links->count == 0) {
         add_no_uplink(links, out);
@@ -165,6 +168,8 @@ static struct pollfd links_wake_source(void *state) {
 static bool links_woken(void *state) {
     struct links *links = state;
     struct rtnetlink_news news = rtnetlink_drain(links->socket, links->globs);
+    /* An open file follows its link to a new name or namespace. */
+    host_drop_files(&links->attributes);
     bool list_changed = links->globs ? news.links : news.routes;
     if (list_changed)
         links->searched = false;
@@ -174,6 +179,7 @@ static bool links_woken(void *state) {
 static void *links_open(const struct probe_env *env, const struct probe_args *args) {
     struct links *links = xcalloc(1, sizeof *links);
     links->host = env->host;
+    links->attributes = host_keeping_files(env->host);
     links->globs = options_words(&args->options, "uplinks");
     int fd = env->host->live ? rtnetlink_open() : -1;
     links->socket = fd < 0 ? -1 : fd;
@@ -186,6 +192,7 @@ static void *links_open(const struct probe_env *env, const struct probe_args *ar
 static void links_close(void *state) {
     struct links *links = state;
     close_at(&links->socket);
+    host_view_close(&links->attributes);
     free(links->items);
     free(links);
 }

@@ -16,11 +16,12 @@
 
 /* Between the kernels that turn "ro" and those that add "emergency_ro", Debian 12's among them, an error
  * changes nothing in the mount table. The filesystem still records when it met one. */
-static bool ext4_has_stopped(const struct host *host, const struct mount *mount) {
-    AUTO_FREE char *target = NULL;
-    if (host_resolve(host, &target, "/sys/dev/block/%u:%u", mount->major, mount->minor) < 0)
+static bool ext4_has_stopped(struct superblock *superblock, const struct mount *mount) {
+    const struct host *host = &superblock->host;
+    if (!superblock->device_path &&
+        host_resolve(host, &superblock->device_path, "/sys/dev/block/%u:%u", mount->major, mount->minor) < 0)
         return false;
-    const char *device = basename(target);
+    const char *device = basename(superblock->device_path);
     double error_seconds;
     AUTO_BUF struct buf text = {0};
     if (host_read_number(host, &error_seconds, "/sys/fs/ext4/%s/last_error_time", device) < 0 ||
@@ -31,7 +32,7 @@ static bool ext4_has_stopped(const struct host *host, const struct mount *mount)
     return boot && error_seconds >= strtod(boot + strlen("btime "), NULL);
 }
 
-static enum superblock_state state_of(const struct host *host, const struct mount *mount) {
+static enum superblock_state state_of(struct superblock *superblock, const struct mount *mount) {
     static char *const images[] = {"composefs", "erofs", "squashfs", "cramfs", "iso9660", NULL};
     const char *options = mount->super_options;
     bool read_only = mount_options_have(options, "ro");
@@ -43,7 +44,7 @@ static enum superblock_state state_of(const struct host *host, const struct moun
         return read_only && !strstr(options, "upperdir=") ? SUPERBLOCK_IMAGE : SUPERBLOCK_HIDDEN;
     /* Newer ext4 keeps "rw" after an error, and adds one of these. */
     bool stopped = mount_options_have(options, "emergency_ro") || mount_options_have(options, "shutdown") ||
-                   (streq(mount->fstype, "ext4") && ext4_has_stopped(host, mount));
+                   (streq(mount->fstype, "ext4") && ext4_has_stopped(superblock, mount));
     return read_only || stopped ? SUPERBLOCK_READ_ONLY : SUPERBLOCK_WRITABLE;
 }
 
@@ -58,11 +59,19 @@ static int read_prefix(int fd, size_t limit_bytes, struct mounts *mounts) {
     return mounts_parse(mounts);
 }
 
+/* What changes only with the mount table or the path. */
+static void forget_place(struct superblock *superblock) {
+    free(TAKE(superblock->real_path));
+    free(TAKE(superblock->device_path));
+    host_drop_files(&superblock->host);
+}
+
 static int look(struct superblock *superblock, const struct probe_env *env, const char *path,
                 usec_t now_usec) {
     const struct host *host = env->host;
-    AUTO_FREE char *real = NULL;
-    int r = host_resolve(host, &real, "%s", path);
+    if (superblock->stale || !host->live)
+        forget_place(superblock);
+    int r = superblock->real_path ? 0 : host_resolve(host, &superblock->real_path, "%s", path);
     if (r < 0)
         return r;
     /* A table of 100,000 mounts can take seconds to read, and waits for every mount on the node. */
@@ -78,8 +87,8 @@ static int look(struct superblock *superblock, const struct probe_env *env, cons
     superblock->stale = false;
 
     /* A capture need not list its mounts, and a chroot does not list the one that it is in. */
-    const struct mount *mount = mounts_find(&mounts, real);
-    superblock->state = mount ? state_of(host, mount) : SUPERBLOCK_UNLISTED;
+    const struct mount *mount = mounts_find(&mounts, superblock->real_path);
+    superblock->state = mount ? state_of(superblock, mount) : SUPERBLOCK_UNLISTED;
     superblock->prefix_bytes = PREFIX_SLACK_BYTES;
     if (mount)
         superblock->prefix_bytes += (size_t)(strchr(mount->super_options, '\0') - mounts.text.data);
@@ -98,11 +107,14 @@ void superblock_update(struct superblock *superblock, const struct probe_env *en
 void superblock_open(struct superblock *superblock, const struct host *host) {
     host_observe(host, HOST_READ, MOUNTINFO_PATH);
     *superblock = (struct superblock){
+        .host = host_keeping_files(host),
         .fd = host->live ? open(MOUNTINFO_PATH, O_RDONLY | O_CLOEXEC) : -1,
         .stale = true,
     };
 }
 
 void superblock_close(struct superblock *superblock) {
+    forget_place(superblock);
+    host_view_close(&superblock->host);
     close_at(&superblock->fd);
 }

@@ -18,7 +18,9 @@ struct superblock {
     int fd;     /* POLLPRI on a mount change; -1 in a captured host */
     bool stale; /* set it when the mount table, or the path, has changed */
     usec_t search_allowed_usec;
-    size_t prefix_bytes; /* how much of the table reaches past our line */
+    size_t prefix_bytes;           /* how much of the table reaches past our line */
+    char *real_path, *device_path; /* or NULL; they are found again when it is stale */
+    struct host host;
 };
 
 void superblock_open(struct superblock *superblock, const struct host *host);

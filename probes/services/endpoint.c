@@ -55,10 +55,23 @@ static int begin_on_socket(struct endpoint *endpoint, const struct probe_env *en
     return r < 0 ? r : 0;
 }
 
+/* Most of the ports are closed on most nodes, and a bare connection finds that at a fraction of the cost. */
+static bool port_refuses(const char *url, const struct cancel *cancel) {
+    const char *start = text_after(url, "http://");
+    AUTO_FREE char *address = start ? xstrndup(start, strcspn(start, "/")) : NULL;
+    struct peer peer;
+    if (!address || peer_parse(address, NULL, &peer) < 0)
+        return false;
+    AUTO_CLOSE int fd = peer_connect(&peer, SOCK_STREAM, cancel, 0);
+    return fd == -ECONNREFUSED;
+}
+
 static int begin_request(struct endpoint *endpoint, const struct probe_env *env, const char *prefix) {
     const struct endpoint_def *def = endpoint->def;
     if (uses_socket(def))
         return begin_on_socket(endpoint, env, prefix);
+    if (!endpoint->is_listening && port_refuses(def->address, env->cancel))
+        return -ECONNREFUSED;
     const struct http_query query = {
         .url = def->address,
         .headers = def->headers,

@@ -68,6 +68,20 @@ class Bench:
             agent.stop()
 
 
+class RequestCounter:
+    """One user's requests in the API server's audit log."""
+
+    def __init__(self, cluster: Cluster, user: str):
+        self.cluster, self.user, self.seen = cluster, user, 0
+
+    def take(self) -> tuple[int, int]:
+        """The reads and the writes since the last call."""
+        requests = self.cluster.requests(self.user)[self.seen:]
+        self.seen += len(requests)
+        reads = sum(request["verb"] in ("get", "list", "watch") for request in requests)
+        return reads, len(requests) - reads
+
+
 def seen_at(watch: Watch, first: int, taint: str, present: bool = True) -> float:
     """When the watch first showed the taint to be there, or gone, from event number `first` on."""
     return float(wait_for(lambda: next((event["at"] for event in watch.events[first:]

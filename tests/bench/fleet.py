@@ -8,11 +8,11 @@ from typing import Callable
 
 import yaml
 
-from harness import Agent, FakeHost, Json, Node, taintd_binary, wait_for
+from harness import Agent, FakeHost, Node, taintd_binary, wait_for
 from harness.cluster import NAMESPACE, NODES, taints_of
-from harness.fleet import has_had_agent
+from harness.fleet import Tally, has_had_agent
 
-from .bench import Bench, Row, cpu_seconds
+from .bench import Bench, RequestCounter, Row, cpu_seconds
 
 NODE_COUNT, AGENT_COUNT, SLOTS = 5000, 1000, 500
 # Each agent takes an inotify instance, and a user gets 128 by default.
@@ -26,46 +26,19 @@ CONFIG = {"defaultRules": False, "interval": "10s", "budget": {"pressure": "10%"
 IDLE_S, WAITING_S, PATIENCE_S = 420, 120, 900
 
 
-class Tally:
-    """The agents' Nodes as a watch has shown them."""
-
-    def __init__(self, events: list[Json]):
-        self.events, self.seen, self.most_hard = events, 0, 0
-        self.ready: set[str] = set()
-        self.having: dict[str, set[str]] = {HARD: set(), SOFT: set()}
-
-    def update(self) -> "Tally":
-        for event in self.events[self.seen:]:
-            self.seen += 1
-            node = event["object"]
-            name = node["metadata"]["name"]
-            for taint, names in self.having.items():
-                (names.add if taint in taints_of(node) else names.discard)(name)
-            if has_had_agent(node):
-                self.ready.add(name)
-            self.most_hard = max(self.most_hard, len(self.having[HARD]))
-        return self
-
-    def wait_for_split(self, hard: int, soft: int) -> None:
-        wait_for(lambda: [len(names) for names in self.update().having.values()] == [hard, soft],
-                 f"{hard} hard and {soft} soft taints", PATIENCE_S, 1)
-
-
 class Meter:
     """Each phase covers the requests that the API server has logged since the one before."""
 
     def __init__(self, bench: Bench):
-        self.cluster, self.seen = bench.cluster, 0
+        self.cluster = bench.cluster
+        self.requests = RequestCounter(bench.cluster, f"system:serviceaccount:{NAMESPACE}:{ACCOUNT}")
 
     def _run(self, phase: Callable[[], object]) -> tuple[float, float, int, int]:
         server = self.cluster.pid("apiserver")
         started, cpu_before = time.monotonic(), cpu_seconds(server)
         phase()
         seconds, cpu = time.monotonic() - started, cpu_seconds(server) - cpu_before
-        requests = self.cluster.requests(f"system:serviceaccount:{NAMESPACE}:{ACCOUNT}")[self.seen:]
-        self.seen += len(requests)
-        reads = sum(request["verb"] in ("get", "list", "watch") for request in requests)
-        return seconds, cpu, reads, len(requests) - reads
+        return seconds, cpu, *self.requests.take()
 
     def burst(self, name: str, phase: Callable[[], object]) -> list[Row]:
         seconds, cpu, reads, writes = self._run(phase)
@@ -103,7 +76,8 @@ def measure(bench: Bench) -> list[Row]:
     with contextlib.ExitStack() as stack:
         host = stack.enter_context(FakeHost())
         binary, kubeconfig = _share_with_other_users(bench, host)
-        tally, meter = Tally(stack.enter_context(bench.cluster.api.watch(NODES)).events), Meter(bench)
+        tally = Tally(stack.enter_context(bench.cluster.api.watch(NODES)).events, HARD, SOFT)
+        meter = Meter(bench)
 
         def start() -> None:
             for number, name in enumerate(names[:AGENT_COUNT]):
@@ -112,12 +86,13 @@ def measure(bench: Bench) -> list[Row]:
                 agent = Agent(bench.folder / name, name, kubeconfig, host, CONFIG, listen=False,
                               binary=binary, enter=as_user)
                 stack.callback(agent.start().kill)
-            wait_for(lambda: len(tally.update().ready) == AGENT_COUNT, "every agent", PATIENCE_S, 1)
+            wait_for(lambda: sum(map(has_had_agent, tally.update().latest.values())) == AGENT_COUNT,
+                     "every agent", PATIENCE_S, 1)
             time.sleep(30)
 
         def change(percent: float, hard: int, soft: int) -> None:
             host.set_memory_available(percent)
-            tally.wait_for_split(hard, soft)
+            tally.wait_for_split(hard, soft, PATIENCE_S, 1)
 
         time.sleep(15)
         rows = meter.steady("with no agents", 60)[:1]

@@ -35,8 +35,8 @@ def measure(bench: Bench) -> list[Row]:
     try:
         with bench.agent(node, {}) as agent:
             time.sleep(20)
-            # A window is as long as the slowest probe's period.
-            ours, same, six = millicores([agent.pid, *(loop.pid for loop in loops)], 3, 60)
+            # The window is as long as the slowest probe's period.
+            ours, same, six = millicores([agent.pid, *(loop.pid for loop in loops)], 1, 300)
     finally:
         for loop in loops:
             stop(loop)

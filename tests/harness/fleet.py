@@ -15,6 +15,37 @@ def has_had_agent(node: Json) -> bool:
     return any(condition["reason"].startswith("Taintd") for condition in node["status"]["conditions"])
 
 
+class Tally:
+    """Which Nodes have the hard and the soft form of a taint, as a watch has shown them."""
+
+    def __init__(self, events: list[Json], hard: str, soft: str):
+        self.events, self.hard, self.soft = events, hard, soft
+        self.seen = self.most_hard = 0
+        self.latest: dict[str, Json] = {}
+        self.hard_nodes: set[str] = set()
+
+    def update(self) -> "Tally":
+        for event in self.events[self.seen:]:
+            self.seen += 1
+            node = event["object"]
+            name = node["metadata"]["name"]
+            self.latest[name] = node
+            self.hard_nodes.discard(name)
+            if event["type"] == "DELETED":
+                del self.latest[name]
+            elif self.hard in taints_of(node):
+                self.hard_nodes.add(name)
+            self.most_hard = max(self.most_hard, len(self.hard_nodes))
+        return self
+
+    def having(self, taint: str) -> set[str]:
+        return {name for name, node in self.update().latest.items() if taint in taints_of(node)}
+
+    def wait_for_split(self, hard: int, soft: int, timeout_s: float = 180, interval_s: float = 0.2) -> None:
+        wait_for(lambda: (len(self.having(self.hard)), len(self.having(self.soft))) == (hard, soft),
+                 f"{hard} hard and {soft} soft taints", timeout_s, interval_s)
+
+
 class Fleet(contextlib.ExitStack):
     """`hard` and `soft` are the two forms of the taint that low memory brings. All agents are `user`."""
 
@@ -27,6 +58,7 @@ class Fleet(contextlib.ExitStack):
         self.hosts: dict[str, FakeHost] = {}
         self.agents: dict[str, Agent] = {}
         self.watch = self.enter_context(cluster.api.watch(NODES))
+        self.tally = Tally(self.watch.events, hard, soft)
 
     def grow(self, count: int, config: Json, labels: Optional[dict[str, str]] = None,
              listen: bool = True) -> list[str]:
@@ -52,19 +84,10 @@ class Fleet(contextlib.ExitStack):
             self.hosts[name].set_memory_available(2 if sick else 60)
 
     def having(self, taint: str) -> set[str]:
-        latest = {event["object"]["metadata"]["name"]: event for event in list(self.watch.events)}
-        return {name for name, event in latest.items()
-                if event["type"] != "DELETED" and taint in taints_of(event["object"])}
+        return self.tally.having(taint)
 
     def wait_for_split(self, hard: int, soft: int) -> None:
-        wait_for(lambda: (len(self.having(self.hard)), len(self.having(self.soft))) == (hard, soft),
-                 f"{hard} hard and {soft} soft taints", timeout_s=180, interval_s=0.2)
+        self.tally.wait_for_split(hard, soft)
 
     def most_ever_hard(self) -> int:
-        hard: set[str] = set()
-        most = 0
-        for event in list(self.watch.events):
-            is_hard = event["type"] != "DELETED" and self.hard in taints_of(event["object"])
-            (hard.add if is_hard else hard.discard)(event["object"]["metadata"]["name"])
-            most = max(most, len(hard))
-        return most
+        return self.tally.update().most_hard

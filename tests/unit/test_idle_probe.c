@@ -37,11 +37,6 @@ static const struct probe probe_fake = {
     .is_idle = fake_is_idle,
 };
 
-#define AWAIT(condition)                                                                                     \
-    for (usec_t until_usec = clock_monotonic_usec() + USEC_PER_MIN; !(condition); poll(NULL, 0, 1))          \
-        if (clock_monotonic_usec() > until_usec)                                                             \
-    fail_msg("waited in vain for %s", #condition)
-
 static size_t count_threads(void) {
     DIR *folder = opendir("/proc/self/task");
     size_t count = 0;

@@ -59,12 +59,7 @@ static void turn(void) {
         sampler_collect(fakes[i].sampler, clock_monotonic_usec(), &readings, &(usec_t){USEC_NEVER});
 }
 
-#define AWAIT_WITH(step, condition)                                                                          \
-    for (usec_t until_usec = clock_monotonic_usec() + PATIENCE_USEC; !(condition); (step))                   \
-        if (clock_monotonic_usec() > until_usec)                                                             \
-    fail_msg("waited in vain for %s", #condition)
-#define AWAIT(condition) AWAIT_WITH(turn(), condition)
-#define AWAIT_ASLEEP(condition) AWAIT_WITH(poll(NULL, 0, 1), condition)
+#define AWAIT_TURNING(condition) AWAIT_WITH(turn(), condition)
 
 static bool share_a_thread(void) {
     int thread = disk->thread;
@@ -90,7 +85,7 @@ static int set_up(void **state) {
         sampler_set_pacer(fakes[i].sampler, pacer);
         sampler_configure(fakes[i].sampler, true, PERIOD_USEC);
     }
-    AWAIT(share_a_thread());
+    AWAIT_TURNING(share_a_thread());
     return 0;
 }
 
@@ -110,41 +105,41 @@ static void only_a_tripped_wire_wakes_the_event_loop(void **state) {
     *ARRAY_PUSH(wires.items, wires.count) = (struct tripwire){.op = OP_GREATER, .threshold = 10};
     sampler_set_tripwires(memory->sampler, wires);
     int samples = memory->samples;
-    AWAIT_ASLEEP(memory->samples > samples + 2);
+    AWAIT(memory->samples > samples + 2);
     was_notified();
 
     memory->value = 5;
     samples = memory->samples;
-    AWAIT_ASLEEP(memory->samples > samples + 2);
+    AWAIT(memory->samples > samples + 2);
     assert_false(was_notified());
     assert_true(sampler_collect(memory->sampler, clock_monotonic_usec(), &readings, &(usec_t){USEC_NEVER}));
     assert_int_equal(readings.items[0].value, 5);
 
     memory->value = 11;
-    AWAIT_ASLEEP(was_notified());
+    AWAIT(was_notified());
 }
 
 static void the_others_go_on_while_one_hangs_and_share_again_afterwards(void **state) {
     disk->hangs = true;
-    AWAIT(disk->is_hanging);
+    AWAIT_TURNING(disk->is_hanging);
     int disk_samples = other_disk->samples, memory_samples = memory->samples;
     int sensor_samples = sensor->samples;
-    AWAIT(sensor->samples > sensor_samples + 2);
-    AWAIT(other_disk->samples > disk_samples + 2 && memory->samples > memory_samples + 2);
+    AWAIT_TURNING(sensor->samples > sensor_samples + 2);
+    AWAIT_TURNING(other_disk->samples > disk_samples + 2 && memory->samples > memory_samples + 2);
     assert_int_equal(memory->thread, gettid());
     disk->hangs = false;
-    AWAIT(share_a_thread());
+    AWAIT_TURNING(share_a_thread());
 }
 
 static void stop_while_it_hangs(struct fake *fake) {
     fake->hangs = true;
-    AWAIT(fake->is_hanging);
+    AWAIT_TURNING(fake->is_hanging);
     sampler_configure(fake->sampler, false, PERIOD_USEC);
     int samples = memory->samples;
-    AWAIT(memory->samples > samples + 5);
+    AWAIT_TURNING(memory->samples > samples + 5);
     assert_true(fake->is_open);
     fake->hangs = false;
-    AWAIT(sampler_is_off(fake->sampler));
+    AWAIT_TURNING(sampler_is_off(fake->sampler));
     assert_false(fake->is_open);
 }
 
@@ -159,10 +154,10 @@ static void nor_is_one_that_had_given_up_its_thread(void **state) {
 static void hardware_has_a_thread_of_its_own_while_it_is_there(void **state) {
     sensor->is_absent = false;
     int samples = sensor->samples;
-    AWAIT(sensor->samples > samples + 2);
+    AWAIT_TURNING(sensor->samples > samples + 2);
     assert_int_not_equal(sensor->thread, memory->thread);
     sensor->is_absent = true;
-    AWAIT(share_a_thread());
+    AWAIT_TURNING(share_a_thread());
 }
 
 static void a_shorter_period_does_not_wait_for_the_longer_one(void **state) {
@@ -171,15 +166,15 @@ static void a_shorter_period_does_not_wait_for_the_longer_one(void **state) {
     poll(NULL, 0, 50);
     int samples = disk->samples;
     sampler_configure(disk->sampler, true, PERIOD_USEC);
-    AWAIT(disk->samples > samples + 2);
+    AWAIT_TURNING(disk->samples > samples + 2);
 }
 
 static void readings_that_have_waited_do_not_hide_a_stall(void **state) {
     int samples = disk->samples;
     disk->value = 1;
-    AWAIT_ASLEEP(disk->samples > samples + 1);
+    AWAIT(disk->samples > samples + 1);
     disk->hangs = true;
-    AWAIT_ASLEEP(disk->is_hanging);
+    AWAIT(disk->is_hanging);
     usec_t now_usec = clock_monotonic_usec(), deadline_usec = USEC_NEVER;
     assert_true(sampler_collect(disk->sampler, now_usec, &readings, &deadline_usec));
     assert_in_range(deadline_usec, 0, now_usec + 5 * USEC_PER_SEC);
@@ -187,9 +182,9 @@ static void readings_that_have_waited_do_not_hide_a_stall(void **state) {
 
 static void the_event_loop_does_not_wait_for_the_pacer(void **state) {
     memory->hangs = true;
-    AWAIT_ASLEEP(memory->is_hanging);
+    AWAIT(memory->is_hanging);
     int samples = disk->samples;
-    AWAIT(disk->samples > samples + 5);
+    AWAIT_TURNING(disk->samples > samples + 5);
     memory->hangs = false;
 }
 
@@ -201,7 +196,7 @@ static void a_round_that_a_new_period_starts_can_be_late(void **state) {
     int samples = memory->samples;
     sampler_configure(disk->sampler, true, PERIOD_USEC);
     sampler_configure(memory->sampler, true, PERIOD_USEC);
-    AWAIT(memory->samples > samples + 2);
+    AWAIT_TURNING(memory->samples > samples + 2);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -127,6 +128,42 @@ static void every_hop_of_a_multipath_route_is_an_uplink(void **state) {
     assert_reading(rig, "uplinks.allDown", NULL, 0);
 }
 
+static void an_uplink_is_the_link_that_has_its_name_now(void **state) {
+    struct rig *rig = isolate(state);
+    add_link(rig, 1);
+    options_add_words(&rig->args.options, "uplinks", (char *[]){"up1", NULL});
+    rig_start(rig, &probe_links);
+    rig_shell(rig, "ip link set up1 down; ip link set up1 name old; ip link set peer1 name oldpeer down");
+    wake_until(rig, "uplinks.allDown", 1);
+    add_link(rig, 1);
+    wake_until(rig, "uplinks.allDown", 0);
+}
+
+static void an_uplink_that_was_made_again_needs_no_event(void **state) {
+    struct rig *rig = isolate(state);
+    add_link(rig, 1);
+    rig_shell(rig, "ip route add default via 192.0.1.1");
+    rig_start(rig, &probe_links);
+    rig_shell(rig, "ip link del up1");
+    add_link(rig, 1);
+    rig_sample(rig, 5);
+    assert_reading(rig, "link.up", "up1", 1);
+}
+
+static void an_uplink_is_read_with_no_descriptor_to_spare(void **state) {
+    struct rig *rig = isolate(state);
+    add_link(rig, 1);
+    rig_shell(rig, "ip route add default via 192.0.1.1");
+    rig_start(rig, &probe_links);
+    rig_shell(rig, "ip link set peer1 down");
+    struct rlimit before;
+    getrlimit(RLIMIT_NOFILE, &before);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max});
+    rig_sample(rig, 5);
+    setrlimit(RLIMIT_NOFILE, &before);
+    assert_reading(rig, "link.up", "up1", 0);
+}
+
 static struct rig *start_on_tmpfs(void **state, char *path, size_t size) {
     struct rig *rig = isolate(state);
     rig_shell(rig, "mkdir mnt; mount -t tmpfs -o size=64m scratch mnt");
@@ -159,6 +196,20 @@ static void only_the_superblock_counts_and_needs_no_event(void **state) {
     /* The probe is not told, as when the kernel does this after an error. */
     assert_int_equal(mount(NULL, path, NULL, MS_REMOUNT | MS_RDONLY, NULL), 0);
     rig_sample(rig, 5);
+    assert_reading(rig, ".readOnly", NULL, 1);
+}
+
+static void a_symlink_may_be_turned_to_another_filesystem(void **state) {
+    struct rig *rig = isolate(state);
+    rig_shell(rig, "mkdir mnt; mount -t tmpfs good mnt; mkdir mnt/bad; mount -t tmpfs -o ro bad mnt/bad; "
+                   "ln -s mnt link");
+    AUTO_FREE char *path = xasprintf("%s/link", rig->root);
+    rig->args.name = "scratch";
+    options_add_text(&rig->args.options, "path", path);
+    rig_start(rig, &probe_filesystem);
+    assert_reading(rig, ".readOnly", NULL, 0);
+    rig_shell(rig, "ln -sfn mnt/bad link");
+    rig_sample(rig, 20);
     assert_reading(rig, ".readOnly", NULL, 1);
 }
 
@@ -212,8 +263,12 @@ int main(void) {
         RIG_TEST(other_links_coming_and_going_never_reach_the_probe),
         RIG_TEST(a_declared_uplink_is_noticed_when_it_appears),
         RIG_TEST(every_hop_of_a_multipath_route_is_an_uplink),
+        RIG_TEST(an_uplink_is_the_link_that_has_its_name_now),
+        RIG_TEST(an_uplink_that_was_made_again_needs_no_event),
+        RIG_TEST(an_uplink_is_read_with_no_descriptor_to_spare),
         RIG_TEST(a_remount_wakes_the_probe),
         RIG_TEST(only_the_superblock_counts_and_needs_no_event),
+        RIG_TEST(a_symlink_may_be_turned_to_another_filesystem),
         RIG_TEST(a_tiny_write_shows_late_and_a_large_one_at_once),
         RIG_TEST(a_zombie_is_counted),
         RIG_TEST(the_largest_consumers_are_named_only_on_the_live_host),

@@ -67,11 +67,6 @@ static struct readings readings;
 /* Added to the time that the sampler is told, so that no test waits for a stall. */
 static usec_t ahead_usec;
 
-#define AWAIT(condition)                                                                                     \
-    for (usec_t until_usec = clock_monotonic_usec() + PATIENCE_USEC; !(condition); poll(NULL, 0, 1))         \
-        if (clock_monotonic_usec() > until_usec)                                                             \
-    fail_msg("waited in vain for %s", #condition)
-
 static bool collect(void) {
     return sampler_collect(sampler, clock_monotonic_usec() + ahead_usec, &readings, &(usec_t){USEC_NEVER});
 }

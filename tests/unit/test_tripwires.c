@@ -1,6 +1,7 @@
 /* Which readings are worth waking the event loop for, and which make sampling hurry. */
 #include "engine_rig.h"
 #include "rules/tripwires.h"
+#include "sample/schedule.h"
 
 #define RULE(body) "rules:\n- {name: r, taint: 'k:NoSchedule', " body "}"
 #define LOW "when: memory.available < 10%"
@@ -100,6 +101,37 @@ static void a_rule_that_waits_anyway_does_not_hurry(void **state) {
     assert_false(hurries(&rig, 30, 11));
 }
 
+static bool is_far(const struct rig *rig, double value, double total) {
+    CLEANUP(readings_free) struct readings readings = {0};
+    readings_add(&readings, rig->signal, NULL, value, total, NULL);
+    return tripwires_are_far(&rig->wires, &readings);
+}
+
+static void only_much_space_above_the_threshold_is_far(void **state) {
+    const double gib = 1 << 30;
+    RIG(RULE("when: nodefs.available < 10%, for: 0s"));
+    assert_true(is_far(&rig, 27 * gib, 100 * gib));
+    assert_false(is_far(&rig, 25 * gib, 100 * gib));
+    assert_false(is_far(&rig, 10 * gib, 10 * gib));
+    assert_false(is_far(&rig, 10 * gib, 1000 * gib));
+    assert_false(is_far(&rig, NAN, 100 * gib));
+}
+
+static void inodes_are_far_by_their_number(void **state) {
+    RIG(RULE("when: nodefs.inodesFree < 1000, for: 0s"));
+    assert_true(is_far(&rig, 2e6, 1e7));
+    assert_false(is_far(&rig, 1e6, 1e7));
+}
+
+static void room_doubles_only_a_period_of_half_a_second_or_less(void **state) {
+    struct schedule schedule = {.period_usec = USEC_PER_SEC / 2, .may_slow = true};
+    assert_int_equal(schedule_period_usec(&schedule), USEC_PER_SEC / 2);
+    schedule.has_room = true;
+    assert_int_equal(schedule_period_usec(&schedule), USEC_PER_SEC);
+    schedule.period_usec = USEC_PER_SEC;
+    assert_int_equal(schedule_period_usec(&schedule), USEC_PER_SEC);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_crossing_a_threshold_trips),
@@ -109,6 +141,9 @@ int main(void) {
         cmocka_unit_test(without_wires_every_change_trips),
         cmocka_unit_test(sampling_hurries_only_when_a_threshold_is_near_and_nearing),
         cmocka_unit_test(a_rule_that_waits_anyway_does_not_hurry),
+        cmocka_unit_test(only_much_space_above_the_threshold_is_far),
+        cmocka_unit_test(inodes_are_far_by_their_number),
+        cmocka_unit_test(room_doubles_only_a_period_of_half_a_second_or_less),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,7 +25,7 @@ struct agent_request {
 /* clang-format off */
 #define CLI_OPTIONS_AGENT_REQUEST(asking)                                                                           \
     {"timeout", "DURATION", "How long to wait for the agent (default 15s)", &(asking)->timeout},             \
-    CLI_OPTION_OUTPUT_OR_NAMES(&(asking)->json), CLI_OPTIONS_CLUSTER(&(asking)->cluster)
+    CLI_OPTION_OUTPUT(&(asking)->json), CLI_OPTIONS_CLUSTER(&(asking)->cluster)
 /* clang-format on */
 
 /* Reads the Node and starts the timeout; -EINVAL is a mistake of usage. From here on SIGINT, SIGTERM and

@@ -40,7 +40,7 @@ int cli_parse(int argc, char **argv, const struct cli_usage *usage, char ***argu
     { "root", "DIR", "Read a captured host, and nothing of this machine", (place) }
 #define CLI_OPTION_KERNEL_LOG(place)                                                                         \
     { "kernel-log", "FILE", "Read a file or FIFO in place of the kernel's log", (place) }
-#define CLI_OPTION_OUTPUT_OR_NAMES(place)                                                                    \
+#define CLI_OPTION_OUTPUT(place)                                                                             \
     { "output", "FORMAT", "text, wide, name, json or yaml", .json = (place), .letter = 'o' }
 #define CLI_OPTION_NO_HEADERS                                                                                \
     { "no-headers", NULL, "Print the rows of tables alone", .on = &cli_output.no_headers }

@@ -18,7 +18,7 @@ struct pausing {
     {"all", NULL, "Every node, also those that join later", .on = &(pausing)->all},                          \
     {"selector", "SELECTOR", "The nodes with these labels, also those that join later",                      \
      &(pausing)->selector, .letter = 'l'},                                                                   \
-    CLI_OPTION_OUTPUT_OR_NAMES(&(pausing)->json), CLI_OPTIONS_CLUSTER((pausing)->cluster)
+    CLI_OPTION_OUTPUT(&(pausing)->json), CLI_OPTIONS_CLUSTER((pausing)->cluster)
 /* clang-format on */
 
 /* Does it, prints the outcome and returns the exit code. One node's failure does not stop the others. */
