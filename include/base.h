@@ -1,6 +1,7 @@
 /* Time, memory and scope-bound cleanup. Functions that can fail return a negative errno. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -46,6 +47,7 @@ __attribute__((returns_nonnull)) void *xreallocarray(void *items, size_t count, 
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t length);
 __attribute__((returns_nonnull)) PRINTF(1) char *xasprintf(const char *format, ...);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *xvasprintf(const char *format, va_list args);
 
 /* Appends a zeroed element to a heap array that only this macro grows, and yields its address. */
 #define ARRAY_PUSH(items, count)                                                                             \

@@ -54,6 +54,9 @@ struct probe {
     /* For a blocking probe: unless it hangs, a sample takes only microseconds. So it shares a wake-up with
      * the probes that do not block. It must not wait on `cancel`. */
     bool quick;
+    /* For a blocking probe. Without this, one that finds nothing to watch is sampled seldom, and by the
+     * pacer. */
+    bool never_rests;
     /* The running agent makes its readings from what the API server says. `sample` is for other commands. */
     bool from_api;
     /* It asks `devices`, so the inventory runs whenever it does. */

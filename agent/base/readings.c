@@ -103,7 +103,10 @@ static int compare(const void *left, const void *right) {
 }
 
 void readings_sort(struct readings *readings) {
-    if (readings->count > 1)
+    size_t sorted = 1;
+    while (sorted < readings->count && compare(&readings->items[sorted - 1], &readings->items[sorted]) <= 0)
+        sorted++;
+    if (sorted < readings->count)
         qsort(readings->items, readings->count, sizeof *readings->items, compare);
 }
 

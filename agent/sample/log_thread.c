@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-/* The thread waits while this much is undelivered. */
-#define QUEUE_FULL_BYTES ((size_t)32 << 10)
+/* The thread waits while this much is undelivered. With one more line, it still fits a buffer of 16 KiB. */
+#define QUEUE_FULL_BYTES ((size_t)15 << 10)
 #define RETRY_USEC (5 * USEC_PER_SEC)
 #define STALL_USEC (5 * USEC_PER_SEC)
 

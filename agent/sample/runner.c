@@ -90,13 +90,20 @@ static bool publish(struct runner *runner, usec_t now_usec) {
     return is_news;
 }
 
+static bool watches_nothing(const struct runner *runner) {
+    for (size_t i = 0; i < runner->measured.count; i++)
+        if (!runner->measured.items[i].how_to_watch)
+            return false;
+    return !runner->source->probe->never_rests;
+}
+
 static bool end_sample(struct runner *runner, usec_t began_usec, uint64_t ticket) {
     LOCK(&runner->lock);
     end_call(runner);
     runner->schedule.samples++;
     runner->schedule.began_usec = began_usec;
     runner->schedule.ended_usec = runner->status.sampled_usec = clock_monotonic_usec();
-    runner->schedule.found_nothing = runner->measured.count == 0;
+    runner->schedule.found_nothing = watches_nothing(runner);
     if (schedule_is_warming_up(&runner->schedule))
         return false;
     bool is_news = publish(runner, began_usec) || ticket > runner->status.answered;
@@ -124,7 +131,7 @@ static bool is_quick(const struct probe *probe) {
 
 /* Looking for hardware that is not there is quick too. */
 static bool may_leave_search_to_pacer(const struct probe *probe) {
-    return !is_quick(probe) && !probe->wake_source && !probe->is_idle;
+    return !is_quick(probe) && !probe->wake_source && !probe->is_idle && !probe->never_rests;
 }
 
 /* For the probe's own thread, or the event loop. */
@@ -248,7 +255,7 @@ int runner_start(const struct source *source, const struct probe_env *env, usec_
         .period_usec = period_usec,
         .of_rule = source->of_rule,
         .may_slow = source->probe->period < 1,
-        .may_rest = source->probe->blocking && !source->of_rule && env->host->live,
+        .may_rest = source->probe->blocking && env->host->live,
     };
     runner->must_publish = true;
     pthread_mutex_init(&runner->calling, NULL);

@@ -8,6 +8,7 @@
 #define RETRY_USEC USEC_PER_SEC
 /* How long a source may be silent before its readings are unknown. */
 #define STALL_USEC (4500 * USEC_PER_MSEC)
+#define STALL_GRID_USEC (500 * USEC_PER_MSEC)
 #define STALL_REPORT_USEC USEC_PER_SEC
 
 enum sampler_state {
@@ -168,8 +169,11 @@ static struct silence find_silence(const struct sampler *sampler, usec_t now_use
         return (struct silence){.unknown_usec = USEC_NEVER};
     usec_t timeout_usec = options_usec(&sampler->source.args.options, "timeout");
     double seconds = (double)(now_usec - status.call_usec) / USEC_PER_SEC;
-    return (struct silence){"is not answering", 0, status.call_usec + timeout_usec + STALL_USEC,
-                            status.subject_has_answered ? NAN : seconds};
+    usec_t unknown_usec = status.call_usec + timeout_usec + STALL_USEC;
+    /* The event loop often wakes during a slow probe's regular call. This way it need not wake again. */
+    if (!sampler->source.probe->quick && !sampler->source.of_rule)
+        unknown_usec = usec_next_tick(unknown_usec, STALL_GRID_USEC);
+    return (struct silence){"is not answering", 0, unknown_usec, status.subject_has_answered ? NAN : seconds};
 }
 
 static void put_unknown(const struct source *source, const struct silence *silence, struct readings *out) {

@@ -5,7 +5,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,12 +14,12 @@
 
 #define READ_FLAGS (O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
 
-/* Declares `path` from the calling function's format arguments. */
+/* Declares `path` from the calling function's format arguments. On the stack, it would cost each thread a
+ * page. */
 #define FORMAT_PATH(format)                                                                                  \
-    char path[PATH_MAX + 1];                                                                                 \
     va_list args;                                                                                            \
     va_start(args, format);                                                                                  \
-    vsnprintf(path, sizeof path, (format), args);                                                            \
+    AUTO_FREE char *path = xvasprintf((format), args);                                                       \
     va_end(args)
 
 int host_open(struct host *host, const char *root, struct error *error) {
@@ -63,13 +62,11 @@ void host_observe(const struct host *host, enum host_access access, const char *
 void host_record_fact(const struct host *host, const char *name, const char *format, ...) {
     if (!host->observer)
         return;
-    AUTO_FREE char *path = xasprintf(HOST_FACTS "/%s", name), *text = NULL;
+    AUTO_FREE char *path = xasprintf(HOST_FACTS "/%s", name);
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    AUTO_FREE char *text = xvasprintf(format, args);
     va_end(args);
-    if (length < 0)
-        abort();
     host->observer->fact(host->observer->context, path, text);
 }
 
@@ -81,8 +78,7 @@ char *host_path(const struct host *host, const char *format, ...) {
 
 /* Where the path is in this process's filesystem, with symlinks followed. NULL with errno on failure. */
 static char *follow(const struct host *host, const char *path) {
-    char local[2 * PATH_MAX + 1];
-    snprintf(local, sizeof local, "%s%s", host->root, path);
+    AUTO_FREE char *local = xasprintf("%s%s", host->root, path);
     /* Most paths that are tried are not there, and realpath takes a system call for each part to say so. */
     AUTO_CLOSE int fd = open(local, O_PATH | O_CLOEXEC);
     char *real = fd < 0 && errno == ENOENT ? NULL : realpath(local, NULL);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LIMIT_PERIOD_USEC (5 * USEC_PER_SEC)
+
 static const char *skip_blanks(const char *text) {
     while (*text == ' ' || *text == '\t' || *text == '\r')
         text++;
@@ -61,6 +63,15 @@ int procfs_read_counts(struct procfs_probe *probe, size_t file, uint64_t *out, s
         return r;
     const char *cursor = buf_text(&probe->text);
     return procfs_take_counts(&cursor, out, count) && procfs_line_ends(cursor) ? 0 : -EBADMSG;
+}
+
+int procfs_update_limit(struct procfs_probe *probe, size_t file, uint64_t used, usec_t now_usec,
+                        struct procfs_limit *limit) {
+    if (probe->host->live && now_usec < limit->due_usec && used <= limit->value / 2)
+        return 0;
+    int r = procfs_read_counts(probe, file, &limit->value, 1);
+    limit->due_usec = r < 0 ? 0 : usec_next_tick(now_usec, LIMIT_PERIOD_USEC);
+    return r;
 }
 
 int procfs_read_loadavg(struct procfs_probe *probe, size_t file, struct loadavg *out) {

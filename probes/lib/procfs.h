@@ -38,3 +38,13 @@ int procfs_read_loadavg(struct procfs_probe *probe, size_t file, struct loadavg 
 
 /* Adds an unknown reading that says what is wrong with the file. `code` is a negative errno. */
 void procfs_unknown(struct readings *out, size_t signal, const char *instance, const char *path, int code);
+
+/* A sysctl that only an administrator changes. Zero-initialise it. */
+struct procfs_limit {
+    uint64_t value;
+    usec_t due_usec;
+};
+/* Reads it every few seconds, and each time while `used` is over half of it, so that no stale limit taints.
+ */
+int procfs_update_limit(struct procfs_probe *probe, size_t file, uint64_t used, usec_t now_usec,
+                        struct procfs_limit *limit);

@@ -3,6 +3,7 @@
 #include "probes/probes.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 static const struct signal_def signals[] = {
     {"conntrack.used", UNIT_COUNT, SIGNAL_SHARE | SIGNAL_PACED,
@@ -18,27 +19,46 @@ static const char *const paths[] = {
     [MAXIMUM] = "/proc/sys/net/netfilter/nf_conntrack_max",
 };
 
+struct conntrack {
+    struct procfs_probe *files;
+    struct procfs_limit maximum;
+};
+
+static void add_unread(const struct host *host, size_t file, int error, struct readings *out) {
+    if (error == -ENOENT && host_exists(host, "/proc/sys/net"))
+        readings_not_watched(out, 0, NULL, "it is watched as soon as nf_conntrack is loaded",
+                             "the kernel tracks no connections");
+    else
+        procfs_unknown(out, 0, NULL, paths[file], error);
+}
+
 static void conntrack_sample(void *state, usec_t now_usec, struct readings *out) {
-    struct procfs_probe *probe = state;
-    uint64_t values[ARRAY_LEN(paths)];
-    for (size_t file = 0; file < ARRAY_LEN(paths); file++) {
-        int r = procfs_read_counts(probe, file, &values[file], 1);
-        if (r == -ENOENT && host_exists(probe->host, "/proc/sys/net")) {
-            readings_not_watched(out, 0, NULL, "it is watched as soon as nf_conntrack is loaded",
-                                 "the kernel tracks no connections");
-            return;
-        }
-        if (r < 0) {
-            procfs_unknown(out, 0, NULL, paths[file], r);
-            return;
-        }
+    struct conntrack *conntrack = state;
+    uint64_t count;
+    int r = procfs_read_counts(conntrack->files, COUNT, &count, 1);
+    if (r < 0) {
+        add_unread(conntrack->files->host, COUNT, r, out);
+        return;
     }
-    double total = values[MAXIMUM] == 0 ? INFINITY : (double)values[MAXIMUM]; /* 0 means no limit */
-    readings_add(out, 0, NULL, (double)values[COUNT], total, NULL);
+    r = procfs_update_limit(conntrack->files, MAXIMUM, count, now_usec, &conntrack->maximum);
+    if (r < 0) {
+        add_unread(conntrack->files->host, MAXIMUM, r, out);
+        return;
+    }
+    uint64_t maximum = conntrack->maximum.value; /* 0 means no limit */
+    readings_add(out, 0, NULL, (double)count, maximum == 0 ? INFINITY : (double)maximum, NULL);
 }
 
 static void *conntrack_open(const struct probe_env *env, const struct probe_args *args) {
-    return procfs_probe_open(env->host, paths, ARRAY_LEN(paths));
+    struct conntrack *conntrack = xcalloc(1, sizeof *conntrack);
+    conntrack->files = procfs_probe_open(env->host, paths, ARRAY_LEN(paths));
+    return conntrack;
+}
+
+static void conntrack_close(void *state) {
+    struct conntrack *conntrack = state;
+    procfs_probe_close(conntrack->files);
+    free(conntrack);
 }
 
 const struct probe probe_conntrack = {
@@ -48,5 +68,5 @@ const struct probe probe_conntrack = {
     .period = 1,
     .open = conntrack_open,
     .sample = conntrack_sample,
-    .close = procfs_probe_close,
+    .close = conntrack_close,
 };

@@ -193,12 +193,12 @@ static void filesystem_sample(void *state, usec_t now_usec, struct readings *out
         add_without_figures(filesystem, out);
         return;
     }
-    add_read_only(filesystem, out);
     track_space(filesystem, &status, now_usec);
     if (superblock->state == SUPERBLOCK_IMAGE)
         add_image_space(filesystem, &status, out);
     else
         add_space(filesystem, &status, out);
+    add_read_only(filesystem, out);
 }
 
 static struct pollfd filesystem_wake_source(void *state) {

@@ -203,6 +203,7 @@ const struct probe probe_links = {
     .signal_count = ARRAY_LEN(signals),
     .period = 5,
     .blocking = true,
+    .quick = true,
     .open = links_open,
     .sample = links_sample,
     .close = links_close,

@@ -35,6 +35,7 @@ static const char *const paths[] = {
 struct pids {
     struct procfs_probe *files;
     bool pid_max_is_hidden;
+    struct procfs_limit pid_max, threads_max;
 };
 
 /* From Linux 6.14 each PID namespace has its own pid_max, which starts at the largest value. The host's
@@ -45,47 +46,41 @@ static bool pid_max_is_hidden(const struct host *host) {
     return host_is_container(host) && strverscmp(release, "6.14") >= 0;
 }
 
-static int read_limit(struct procfs_probe *files, size_t file, double *out) {
-    uint64_t limit;
-    int r = procfs_read_counts(files, file, &limit, 1);
-    if (r < 0)
-        return r;
-    *out = (double)limit;
-    return limit == 0 ? -EBADMSG : 0;
+static int update_limit(struct pids *pids, size_t file, uint64_t threads, usec_t now_usec,
+                        struct procfs_limit *limit) {
+    int r = procfs_update_limit(pids->files, file, threads, now_usec, limit);
+    return r == 0 && limit->value == 0 ? -EBADMSG : r;
 }
 
-static void add_available(const struct pids *pids, double pid_max, struct readings *out) {
-    double threads_max;
-    int r = read_limit(pids->files, THREADS_MAX, &threads_max);
+static void add_available(struct pids *pids, uint64_t threads, usec_t now_usec, struct readings *out) {
+    int r = update_limit(pids, THREADS_MAX, threads, now_usec, &pids->threads_max);
     if (r < 0) {
         procfs_unknown(out, PIDS_AVAILABLE, NULL, paths[THREADS_MAX], r);
         return;
     }
-    struct loadavg loadavg;
-    r = procfs_read_loadavg(pids->files, LOADAVG, &loadavg);
-    if (r < 0) {
-        procfs_unknown(out, PIDS_AVAILABLE, NULL, paths[LOADAVG], r);
-        return;
-    }
-    double total = fmin(pid_max, threads_max);
-    readings_add(out, PIDS_AVAILABLE, NULL, fmax(total - (double)loadavg.threads, 0), total,
+    double total = fmin((double)pids->pid_max.value, (double)pids->threads_max.value);
+    readings_add(out, PIDS_AVAILABLE, NULL, fmax(total - (double)threads, 0), total,
                  pids->pid_max_is_hidden ? "the host's pid_max may be lower" : NULL);
 }
 
-static void add_pids(const struct pids *pids, struct readings *out) {
-    double pid_max;
-    int r = read_limit(pids->files, PID_MAX, &pid_max);
+static void add_pids(struct pids *pids, usec_t now_usec, struct readings *out) {
+    struct loadavg loadavg = {0};
+    int counted = procfs_read_loadavg(pids->files, LOADAVG, &loadavg);
+    int r = update_limit(pids, PID_MAX, loadavg.threads, now_usec, &pids->pid_max);
     if (r < 0) {
         procfs_unknown(out, PIDS_AVAILABLE, NULL, paths[PID_MAX], r);
         procfs_unknown(out, PID_LIMIT, NULL, paths[PID_MAX], r);
         return;
     }
-    add_available(pids, pid_max, out);
+    if (counted < 0)
+        procfs_unknown(out, PIDS_AVAILABLE, NULL, paths[LOADAVG], counted);
+    else
+        add_available(pids, loadavg.threads, now_usec, out);
     if (pids->pid_max_is_hidden)
         readings_not_watched(out, PID_LIMIT, NULL, "set hostPID in the chart",
                              "a container has its own pid_max, so pid.available may be too high");
     else
-        readings_add(out, PID_LIMIT, NULL, pid_max, NAN, NULL);
+        readings_add(out, PID_LIMIT, NULL, (double)pids->pid_max.value, NAN, NULL);
 }
 
 static void add_handles(struct procfs_probe *probe, struct readings *out) {
@@ -104,8 +99,8 @@ static void add_handles(struct procfs_probe *probe, struct readings *out) {
 }
 
 static void pids_sample(void *state, usec_t now_usec, struct readings *out) {
-    const struct pids *pids = state;
-    add_pids(pids, out);
+    struct pids *pids = state;
+    add_pids(pids, now_usec, out);
     add_handles(pids->files, out);
 }
 

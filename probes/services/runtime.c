@@ -262,6 +262,7 @@ const struct probe probe_runtime = {
     .signal_count = ARRAY_LEN(signals),
     .period = 10,
     .blocking = true,
+    .never_rests = true,
     .open = services_open,
     .sample = services_sample,
     .close = services_close,
