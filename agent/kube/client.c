@@ -378,8 +378,9 @@ struct transfer *client_send(struct client *client, const struct call *call) {
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
-    /* A kept connection that died unseen would leave the watch deaf for its whole length. */
-    if (verb_of(call) == VERB_WATCH)
+    /* A kept connection that died unseen would delay the watch. But a handshake costs more than a minute at
+     * rest. */
+    if (verb_of(call) == VERB_WATCH && !call->renews)
         curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
     refresh_credentials(client);
     sd_event_source_set_time(client->launch_timer, (uint64_t)client->launch_usec);

@@ -45,6 +45,7 @@ struct call {
     reply_handler *done;
     void *context;
     bool is_list; /* `stream` gets a list, and not a watch */
+    bool renews;  /* a watch whose predecessor has just ended well, and so may have left a connection */
 };
 
 enum verb {

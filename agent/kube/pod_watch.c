@@ -28,7 +28,7 @@ static void stop(struct pod_watch *watch) {
     if (watch->transfer)
         transfer_cancel(TAKE(watch->transfer));
     pod_reader_clear(&watch->reader);
-    watch->connected = false;
+    watch->connected = watch->ended_well = false;
 }
 
 static void fail(struct pod_watch *watch, enum outcome outcome, usec_t retry_after_usec,
@@ -59,6 +59,7 @@ static void on_listed(void *context, const struct reply *reply) {
 static void on_watched(void *context, const struct reply *reply) {
     struct pod_watch *watch = context;
     const char *problem = watch->reader.problem ? watch->reader.problem : reply->problem;
+    bool lasted = clock_monotonic_usec() - watch->started_usec >= HEALTHY_USEC;
     watch->transfer = NULL;
     if (watch->reader.problem || reply->status == 410)
         free(TAKE(watch->version));
@@ -66,9 +67,10 @@ static void on_watched(void *context, const struct reply *reply) {
         text_set(&watch->version, watch->reader.version);
     if (problem)
         fail(watch, reply->outcome, reply->retry_after_usec, problem);
-    else if (clock_monotonic_usec() - watch->started_usec < HEALTHY_USEC)
+    else if (!lasted)
         backoff_fail(&watch->backoff, OUTCOME_UNAVAILABLE, 0, watch->rng, clock_monotonic_usec());
     stop(watch);
+    watch->ended_well = lasted && !problem;
 }
 
 static void start(struct pod_watch *watch, usec_t now_usec) {
@@ -89,6 +91,7 @@ static void start(struct pod_watch *watch, usec_t now_usec) {
                    (int)(length_usec / USEC_PER_SEC));
         buf_put_url(&path, watch->version);
         call.timeout_usec = length_usec + GRACE_USEC;
+        call.renews = watch->ended_well;
         call.done = on_watched;
     }
     call.path = buf_text(&path);

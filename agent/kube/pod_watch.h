@@ -17,8 +17,9 @@ struct pod_watch {
     struct pod_reader reader;
     char *version; /* NULL when a list is needed */
     bool listing;
-    bool connected; /* the breaker has every pod, and hears of each change */
-    char *problem;  /* why the latest try failed, or NULL */
+    bool ended_well; /* the latest request was a watch that ran to its end */
+    bool connected;  /* the breaker has every pod, and hears of each change */
+    char *problem;   /* why the latest try failed, or NULL */
     usec_t started_usec, heard_usec;
     struct backoff backoff;
     struct log_once errors;

@@ -42,6 +42,7 @@ static void on_end(void *context, const struct reply *reply) {
                      reply->retry_after_usec, &watch->reconciler->rng, now_usec);
     watch->transfer = NULL;
     watch_stop(watch);
+    watch->ended_well = lasted && !reply->problem;
 }
 
 static void on_listed(void *context, const struct reply *reply) {
@@ -62,6 +63,7 @@ static void on_listed(void *context, const struct reply *reply) {
     watch->frames = (struct watch_frames){.seen = on_node, .context = watch};
     watch->transfer = client_send(watch->client, &(struct call){.path = buf_text(&path),
                                                                 .timeout_usec = length_usec + GRACE_USEC,
+                                                                .renews = watch->ended_well,
                                                                 .stream = on_bytes,
                                                                 .done = on_end,
                                                                 .context = watch});
@@ -107,5 +109,5 @@ void watch_stop(struct watch *watch) {
     if (watch->transfer)
         transfer_cancel(TAKE(watch->transfer));
     buf_free(&watch->frames.partial);
-    watch->connected = watch->frame_failed = false;
+    watch->connected = watch->frame_failed = watch->ended_well = false;
 }

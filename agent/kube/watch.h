@@ -16,6 +16,7 @@ struct watch {
     struct watch_frames frames;
     struct error frame_error;
     bool connected, frame_failed;
+    bool ended_well; /* the one before this */
     usec_t started_usec, heard_usec;
     struct backoff backoff;
     struct log_once errors, absence;

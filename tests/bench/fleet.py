@@ -8,7 +8,7 @@ from typing import Callable
 
 import yaml
 
-from harness import Agent, FakeHost, Node, taintd_binary, wait_for
+from harness import Agent, FakeHost, Node, taintd, taintd_binary, wait_for
 from harness.cluster import NAMESPACE, NODES, taints_of
 from harness.fleet import Tally, has_had_agent
 
@@ -78,6 +78,7 @@ def measure(bench: Bench) -> list[Row]:
         binary, kubeconfig = _share_with_other_users(bench, host)
         tally = Tally(stack.enter_context(bench.cluster.api.watch(NODES)).events, HARD, SOFT)
         meter = Meter(bench)
+        agents = stack.enter_context(contextlib.ExitStack())
 
         def start() -> None:
             for number, name in enumerate(names[:AGENT_COUNT]):
@@ -85,7 +86,7 @@ def measure(bench: Bench) -> list[Row]:
                 as_user = ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
                 agent = Agent(bench.folder / name, name, kubeconfig, host, CONFIG, listen=False,
                               binary=binary, enter=as_user)
-                stack.callback(agent.start().kill)
+                agents.callback(agent.start().kill)
             wait_for(lambda: sum(map(has_had_agent, tally.update().latest.values())) == AGENT_COUNT,
                      "every agent", PATIENCE_S, 1)
             time.sleep(30)
@@ -93,6 +94,11 @@ def measure(bench: Bench) -> list[Row]:
         def change(percent: float, hard: int, soft: int) -> None:
             host.set_memory_available(percent)
             tally.wait_for_split(hard, soft, PATIENCE_S, 1)
+
+        def clean_up() -> None:
+            result = taintd("cleanup", "--all", "--kubeconfig", kubeconfig, "--namespace", NAMESPACE,
+                            timeout=PATIENCE_S)
+            assert result.returncode == 0, result.stderr
 
         time.sleep(15)
         rows = meter.steady("with no agents", 60)[:1]
@@ -102,4 +108,6 @@ def measure(bench: Bench) -> list[Row]:
         rows += meter.burst("in the minute after it", lambda: time.sleep(60))[1:]
         rows += meter.steady(f"while {AGENT_COUNT - SLOTS} wait", WAITING_S)
         rows += meter.burst("recovery", lambda: change(60, 0, 0))
+        agents.close()
+        rows += meter.burst("cleanup", clean_up)
     return [*rows, Row("Fleet: most hard-tainted at once", "nodes", [tally.most_hard]).at_most(SLOTS)]

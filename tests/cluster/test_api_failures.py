@@ -3,6 +3,7 @@ import contextlib
 import itertools
 import json
 import math
+import re
 import shutil
 import threading
 import time
@@ -341,6 +342,50 @@ def a_ca_file_that_comes_after_its_kubeconfig_is_found(rig):
     rig.wait_for_log("keeping the old credentials")
     write_atomically(rig.folder / "late.crt", ca)
     rig.cycle()
+
+
+@case
+def a_watch_that_runs_to_its_end_is_renewed_on_a_kept_connection(rig):
+    def shorten(exchange):
+        exchange.path = re.sub(r"timeoutSeconds=\d+", "timeoutSeconds=15", exchange.path)
+        exchange.relay()
+
+    rig.proxy.on("WATCH", "/nodes", shorten)
+    rig.proxy.hang_up()
+    wait_for(lambda: not rig.proxy.has_faults_left(), "the short watch")
+    connections, watches = rig.proxy.connection_count, rig.new_watches()
+    wait_for(lambda: rig.new_watches() > watches, "the next watch")
+    assert rig.proxy.connection_count == connections
+    rig.cycle()
+
+
+@case
+def a_token_dies_with_a_node_that_is_being_deleted_and_the_taint_stays(rig):
+    cluster, account, node = rig.cluster, unique_name("host"), rig.cluster.add_node()
+    cluster.kubectl("create", "serviceaccount", account, "--namespace", harness.NAMESPACE)
+    cluster.kubectl("create", "clusterrolebinding", account, "--clusterrole=cluster-admin",
+                    f"--serviceaccount={harness.NAMESPACE}:{account}")
+    token = cluster.token(account, node.get())
+
+    def is_dead():
+        try:
+            cluster.client(token).get(node.path)
+        except harness.ApiError as error:
+            return error.status == 401
+
+    with FakeHost() as host, contextlib.ExitStack() as stack:
+        host.set_memory_available(1)
+        agent = Agent(rig.folder / account, node.name, cluster.kubeconfig(token=token), host, CONFIG,
+                      ["--namespace", "default"]).start()
+        stack.callback(agent.kill)
+        wait_for(lambda: TAINT in node.taints(), "the taint")
+        cluster.api.patch(node.path, {"metadata": {"finalizers": ["example.com/drain"]}})
+        stack.callback(cluster.api.patch, node.path, {"metadata": {"finalizers": None}})
+        cluster.api.delete(node.path)
+        wait_for(is_dead, "the token to die")
+        host.set_memory_available(75)
+        wait_for(lambda: "401" in agent.log(), "the refusal")
+        assert TAINT in node.taints() and agent.is_running()
 
 
 def run_case(function, cluster, folder, starting):

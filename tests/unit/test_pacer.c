@@ -10,7 +10,7 @@
 
 static struct fake {
     atomic_int samples, value, thread;
-    atomic_bool hangs, is_hanging, is_open, is_absent;
+    atomic_bool hangs, is_hanging, is_open, is_absent, is_hidden;
     struct sampler *sampler;
 } fakes[4];
 static struct fake *const disk = &fakes[0], *const other_disk = &fakes[1], *const memory = &fakes[2],
@@ -29,7 +29,9 @@ static void fake_sample(void *state, usec_t now_usec, struct readings *out) {
         poll(NULL, 0, 1);
     }
     fake->is_hanging = false;
-    if (!fake->is_absent)
+    if (fake->is_hidden)
+        readings_not_watched(out, 0, NULL, "use a physical machine", "there is no sensor");
+    else if (!fake->is_absent)
         readings_add(out, 0, NULL, fake->value, NAN, NULL);
     fake->thread = gettid();
     fake->samples++;
@@ -160,6 +162,13 @@ static void hardware_has_a_thread_of_its_own_while_it_is_there(void **state) {
     AWAIT_TURNING(share_a_thread());
 }
 
+static void hardware_that_cannot_be_watched_needs_no_thread(void **state) {
+    sensor->is_absent = false;
+    AWAIT_TURNING(sensor->thread != memory->thread);
+    sensor->is_hidden = true;
+    AWAIT_TURNING(share_a_thread());
+}
+
 static void a_shorter_period_does_not_wait_for_the_longer_one(void **state) {
     for (size_t i = 0; i < ARRAY_LEN(fakes); i++)
         sampler_configure(fakes[i].sampler, true, USEC_PER_HOUR);
@@ -208,6 +217,7 @@ int main(void) {
         TEST(a_quick_probe_is_not_closed_under_the_pacer),
         TEST(nor_is_one_that_had_given_up_its_thread),
         TEST(hardware_has_a_thread_of_its_own_while_it_is_there),
+        TEST(hardware_that_cannot_be_watched_needs_no_thread),
         TEST(a_shorter_period_does_not_wait_for_the_longer_one),
         TEST(readings_that_have_waited_do_not_hide_a_stall),
         TEST(the_event_loop_does_not_wait_for_the_pacer),

@@ -1,5 +1,6 @@
 /* The pressure signals that depend on the passing of time. */
 #include "probe_rig.h"
+#include "probes/lib/procfs.h"
 #include "probes/pressure/fill_trend.h"
 #include "probes/probes.h"
 
@@ -167,6 +168,25 @@ static void a_vanished_uplink_is_down_until_another_takes_over(void **state) {
     assert_reading(rig, "uplinks.allDown", NULL, 0);
 }
 
+static void a_limit_is_read_seldom_unless_it_is_half_used(void **state) {
+    struct rig *rig = *state;
+    rig_go_live(rig);
+    AUTO_FREE char *path = xasprintf("%s/limit", rig->root);
+    struct procfs_probe *files = procfs_probe_open(&rig->host, (const char *[]){path}, 1);
+    struct procfs_limit limit = {0};
+    const struct {
+        const char *text;
+        uint64_t used, seconds, expected;
+    } steps[] = {{"100", 1, 0, 100}, {"200", 50, 1, 100}, {"200", 51, 2, 200}, {"20", 1, 5, 20}};
+    for (size_t i = 0; i < ARRAY_LEN(steps); i++) {
+        rig_write(rig, "limit", steps[i].text);
+        usec_t now_usec = (usec_t)steps[i].seconds * USEC_PER_SEC;
+        assert_int_equal(procfs_update_limit(files, 0, steps[i].used, now_usec, &limit), 0);
+        assert_int_equal(limit.value, steps[i].expected);
+    }
+    procfs_probe_close(files);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(steady_filling_gives_the_time_left_until_it_stops),
@@ -180,6 +200,7 @@ int main(void) {
         RIG_TEST(flaps_count_for_five_minutes),
         RIG_TEST(an_uplink_is_remembered_without_its_route_and_unknown_after_a_restart),
         RIG_TEST(a_vanished_uplink_is_down_until_another_takes_over),
+        RIG_TEST(a_limit_is_read_seldom_unless_it_is_half_used),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
