@@ -12,8 +12,8 @@
 #include <string.h>
 
 #define RECHECK_USEC (4 * USEC_PER_SEC)
-/* For a folder that is made later. One that comes with a mount is found at once. */
-#define CHOOSE_AGAIN_USEC (20 * USEC_PER_SEC)
+/* For a folder that is made later with no mount, and a filesystem that is shut down with no error. */
+#define SELDOM_USEC (20 * USEC_PER_SEC)
 /* A smaller change, such as a log line, waits for the end of the trend's step and wakes nobody. */
 #define NOTABLE_CHANGE 1e-4
 
@@ -42,7 +42,7 @@ struct filesystem {
     const struct host *host;
     const struct probe_args *args;
     const char *path;
-    usec_t recheck_usec, choose_usec;
+    usec_t recheck_usec, look_usec, choose_usec;
     struct superblock superblock;
     unsigned long mount_flags, filesystem_id;
     double total_bytes, available_bytes, free_inodes;
@@ -133,12 +133,22 @@ static bool is_due(const struct host *host, usec_t *due_usec, usec_t period_usec
 }
 
 static void update_path(struct filesystem *filesystem, usec_t now_usec) {
-    if (!is_due(filesystem->host, &filesystem->choose_usec, CHOOSE_AGAIN_USEC, now_usec))
+    if (!is_due(filesystem->host, &filesystem->choose_usec, SELDOM_USEC, now_usec))
         return;
     const char *path = choose_path(filesystem);
     /* Without an ID, only a new look shows where a symlink leads now. */
     filesystem->superblock.stale |= path != filesystem->path || filesystem->filesystem_id == 0;
     filesystem->path = path;
+}
+
+/* An error makes a filesystem read-only with no event. The flags show that, unless this mount of it was
+ * read-only anyway, or it is ext4. */
+static bool needs_look(struct filesystem *filesystem, unsigned long flags, usec_t now_usec) {
+    const struct host *host = filesystem->host;
+    if (flags != filesystem->mount_flags || is_due(host, &filesystem->look_usec, SELDOM_USEC, now_usec))
+        return true;
+    return is_due(host, &filesystem->recheck_usec, RECHECK_USEC, now_usec) &&
+           ((flags & ST_RDONLY) || superblock_has_had_error(&filesystem->superblock));
 }
 
 static void add_unmeasured(const char *path, int error, struct readings *out) {
@@ -182,9 +192,8 @@ static void filesystem_sample(void *state, usec_t now_usec, struct readings *out
         add_unmeasured(filesystem->path, r, out);
         return;
     }
-    /* An error can make it read-only with no event, and a symlink can be turned to another filesystem. */
-    bool recheck = is_due(filesystem->host, &filesystem->recheck_usec, RECHECK_USEC, now_usec) ||
-                   status.f_flag != filesystem->mount_flags;
+    bool recheck = needs_look(filesystem, status.f_flag, now_usec);
+    /* A symlink can be turned to another filesystem. */
     superblock->stale |= status.f_fsid != filesystem->filesystem_id;
     filesystem->mount_flags = status.f_flag;
     filesystem->filesystem_id = status.f_fsid;

@@ -14,18 +14,28 @@
 /* Room for the options of the lines up to ours to grow. */
 #define PREFIX_SLACK_BYTES 512
 
+/* NAN unless it is ext4. */
+static double read_ext4_error_seconds(const struct superblock *superblock) {
+    double seconds;
+    if (!superblock->device_path ||
+        host_read_number(&superblock->host, &seconds, "/sys/fs/ext4/%s/last_error_time",
+                         basename(superblock->device_path)) < 0)
+        return NAN;
+    return seconds;
+}
+
 /* Between the kernels that turn "ro" and those that add "emergency_ro", Debian 12's among them, an error
  * changes nothing in the mount table. The filesystem still records when it met one. */
 static bool ext4_has_stopped(struct superblock *superblock, const struct mount *mount) {
     const struct host *host = &superblock->host;
-    if (!superblock->device_path &&
-        host_resolve(host, &superblock->device_path, "/sys/dev/block/%u:%u", mount->major, mount->minor) < 0)
+    if (!superblock->device_path)
+        host_resolve(host, &superblock->device_path, "/sys/dev/block/%u:%u", mount->major, mount->minor);
+    if (!superblock->device_path)
         return false;
     const char *device = basename(superblock->device_path);
-    double error_seconds;
+    double error_seconds = read_ext4_error_seconds(superblock);
     AUTO_BUF struct buf text = {0};
-    if (host_read_number(host, &error_seconds, "/sys/fs/ext4/%s/last_error_time", device) < 0 ||
-        error_seconds == 0 || host_read(host, &text, "/proc/fs/ext4/%s/options", device) < 0 ||
+    if (!(error_seconds > 0) || host_read(host, &text, "/proc/fs/ext4/%s/options", device) < 0 ||
         !strstr(buf_text(&text), "errors=remount-ro") || host_read(host, &text, "/proc/stat") < 0)
         return false;
     const char *boot = strstr(buf_text(&text), "btime ");
@@ -93,6 +103,10 @@ static int look(struct superblock *superblock, const struct probe_env *env, cons
     if (mount)
         superblock->prefix_bytes += (size_t)(strchr(mount->super_options, '\0') - mounts.text.data);
     return 0;
+}
+
+bool superblock_has_had_error(const struct superblock *superblock) {
+    return read_ext4_error_seconds(superblock) > 0;
 }
 
 void superblock_update(struct superblock *superblock, const struct probe_env *env, const char *path,

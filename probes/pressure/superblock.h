@@ -30,3 +30,5 @@ void superblock_close(struct superblock *superblock);
  * event, so ask every few seconds. Call it last: from here on, a slow sample is no stall. */
 void superblock_update(struct superblock *superblock, const struct probe_env *env, const char *path,
                        usec_t now_usec, bool recheck);
+/* Whether it is an ext4 that has ever met an error. This costs much less than a look. */
+bool superblock_has_had_error(const struct superblock *superblock);

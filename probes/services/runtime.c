@@ -14,6 +14,9 @@
 #define SAMPLE_MAX_USEC (3500 * USEC_PER_MSEC)
 /* An agent that died in an outage of the API server waits this long at most for the kubelet to restart it. */
 #define CRASH_LOOP_BACKOFF_USEC (5 * USEC_PER_MIN)
+/* A port that has refused this often in a row, and whose plugin is not known to be in use, is then asked only
+ * once in as many samples. */
+#define UNLIKELY_PORT_SAMPLES 6
 #define HOW_TO_WATCH_PORT "if it has another address, add an http check"
 #define HOW_TO_WATCH_LIVE "run this on the node itself"
 
@@ -78,6 +81,7 @@ struct services {
     struct endpoint runtimes[ARRAY_LEN(runtime_defs)];
     struct endpoint systemd[ARRAY_LEN(systemd_defs)];
     struct endpoint cni[ARRAY_LEN(cni_agents)];
+    uint64_t cni_closed_samples[ARRAY_LEN(cni_agents)];
 };
 
 static void ask(struct services *services, struct endpoint *endpoint, enum endpoint_owner owner) {
@@ -184,6 +188,14 @@ static bool add_cni_reading(const struct services *services, const struct endpoi
     return true;
 }
 
+static void ask_cni(struct services *services, size_t index, enum endpoint_owner owner) {
+    struct endpoint *endpoint = &services->cni[index];
+    uint64_t *closed = &services->cni_closed_samples[index];
+    if (owner != OWNER_UNSURE || *closed < UNLIKELY_PORT_SAMPLES || *closed % UNLIKELY_PORT_SAMPLES == 0)
+        ask(services, endpoint, owner);
+    *closed = endpoint->is_listening ? 0 : *closed + 1;
+}
+
 static void sample_cni(struct services *services, const struct pod_network *network, struct readings *out) {
     bool any = false, has_known_agent = false;
     for (size_t i = 0; i < ARRAY_LEN(cni_agents); i++) {
@@ -193,7 +205,7 @@ static void sample_cni(struct services *services, const struct pod_network *netw
         if (owner == OWNER_UNSURE && cni_agents[i].has_common_port)
             endpoint_reset(&services->cni[i]);
         else
-            ask(services, &services->cni[i], owner);
+            ask_cni(services, i, owner);
         if (add_cni_reading(services, &services->cni[i], out))
             any = true;
     }

@@ -346,16 +346,21 @@ def a_ca_file_that_comes_after_its_kubeconfig_is_found(rig):
 
 @case
 def a_watch_that_runs_to_its_end_is_renewed_on_a_kept_connection(rig):
+    earlier, was_kept = [], []
+
     def shorten(exchange):
         exchange.path = re.sub(r"timeoutSeconds=\d+", "timeoutSeconds=15", exchange.path)
+        earlier.extend(rig.proxy.exchanges)
+        exchange.relay()
+
+    def note(exchange):
+        was_kept.append(exchange in earlier)
         exchange.relay()
 
     rig.proxy.on("WATCH", "/nodes", shorten)
+    rig.proxy.on("WATCH", "/nodes", note)
     rig.proxy.hang_up()
-    wait_for(lambda: not rig.proxy.has_faults_left(), "the short watch")
-    connections, watches = rig.proxy.connection_count, rig.new_watches()
-    wait_for(lambda: rig.new_watches() > watches, "the next watch")
-    assert rig.proxy.connection_count == connections
+    assert wait_for(lambda: was_kept, "the next watch") == [True]
     rig.cycle()
 
 

@@ -60,7 +60,9 @@ class ControlPlane:
 
     def _command(self, part: str) -> list[Arg]:
         if part == "etcd":
+            # Progress is reported as kubeadm has it. Without that, a quiet cluster sends no bookmarks.
             return [programs.etcd(), "--data-dir=etcd", f"--listen-peer-urls={self._peer_url}",
+                    "--experimental-watch-progress-notify-interval=5s",
                     f"--listen-client-urls={self._etcd_url}", f"--advertise-client-urls={self._etcd_url}"]
         client = [f"--kubeconfig={self._parts_kubeconfig}", "--leader-elect=false", "--secure-port=0",
                   "--kube-api-qps=500", "--kube-api-burst=1000"]

@@ -273,6 +273,19 @@ static void a_cni_agent_is_not_blamed_during_or_soon_after_an_api_outage(void **
     cluster_facts_free(cluster);
 }
 
+static void a_cni_port_that_stays_closed_is_asked_once_a_minute(void **state) {
+    struct rig *rig = isolate(state);
+    for (int i = 0; i < 5; i++)
+        rig_sample(rig, 10);
+    struct server cilium = {0};
+    server_start(&cilium, CILIUM, 200);
+    int samples = 0;
+    for (; samples < 10 && !rig_find(rig, "cni.healthy", "cilium"); samples++)
+        rig_sample(rig, 10);
+    server_stop(&cilium);
+    assert_int_equal(samples, 6);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(the_kubelet_fails_by_answer_or_silence_and_not_by_a_restart),
@@ -283,6 +296,7 @@ int main(void) {
         RIG_TEST(a_cni_agent_that_has_moved_its_port_is_no_fault),
         RIG_TEST(a_healthy_policy_agent_does_not_stand_in_for_the_networks_own),
         RIG_TEST(a_cni_agent_is_not_blamed_during_or_soon_after_an_api_outage),
+        RIG_TEST(a_cni_port_that_stays_closed_is_asked_once_a_minute),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
