@@ -34,7 +34,10 @@ void protect_early(bool live_host) {
     /* An arena for each thread would cost more than all the probes' data. */
     mallopt(M_ARENA_MAX, 1);
     /* Fixed, so that a large buffer costs only the pages that are used and is given back whole. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 10);
+    mallopt(M_MMAP_THRESHOLD, 16 << 10);
+    /* Spare room at the heap's end would take such buffers instead, and keep their pages. */
+    mallopt(M_TOP_PAD, 0);
+    mallopt(M_TRIM_THRESHOLD, 16 << 10);
     /* A huge page would make 2 MiB of one small allocation. */
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     /* What a check script leaves behind comes to us to be reaped. */

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-/* The thread waits while this much is undelivered. With one more line, it still fits a buffer of 16 KiB. */
-#define QUEUE_FULL_BYTES ((size_t)15 << 10)
+/* The thread waits while this much is undelivered. With one more line, it still fits a buffer of 32 KiB. */
+#define QUEUE_FULL_BYTES ((size_t)31 << 10)
 #define RETRY_USEC (5 * USEC_PER_SEC)
 #define STALL_USEC (5 * USEC_PER_SEC)
 
@@ -20,6 +20,7 @@ struct log_thread {
     struct kernel_log *log;
     struct cancel cancel;
     int notify_fd;
+    struct buf taken; /* the event loop's; in a burst it and `queue` take turns, and so touch no more pages */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t drained;
@@ -36,6 +37,7 @@ static void thread_free(struct log_thread *thread) {
     pthread_cond_destroy(&thread->drained);
     pthread_mutex_destroy(&thread->lock);
     buf_free(&thread->queue);
+    buf_free(&thread->taken);
     free(thread->problem);
     free(thread->host.root);
     free(thread->path);
@@ -136,11 +138,14 @@ int log_thread_fd(const struct log_thread *thread) {
     return thread->notify_fd;
 }
 
-static bool take_queue(struct log_thread *thread, usec_t now_usec, struct buf *lines, char **problem) {
+static bool take_queue(struct log_thread *thread, usec_t now_usec, char **problem) {
     LOCK(&thread->lock);
     eventfd_read(thread->notify_fd, &(eventfd_t){0});
-    *lines = thread->queue;
-    thread->queue = (struct buf){0};
+    struct buf emptied = thread->taken;
+    thread->taken = thread->queue;
+    if (thread->at_end)
+        buf_free(&emptied);
+    thread->queue = emptied;
     pthread_cond_broadcast(&thread->drained);
     text_set(problem, thread->problem);
     if (!*problem && now_usec - thread->busy_since_usec >= STALL_USEC)
@@ -150,14 +155,17 @@ static bool take_queue(struct log_thread *thread, usec_t now_usec, struct buf *l
 
 bool log_thread_read(struct log_thread *thread, usec_t now_usec, kernel_line_handler *handler, void *context,
                      char **problem) {
-    AUTO_BUF struct buf lines = {0};
-    bool at_end = take_queue(thread, now_usec, &lines, problem);
-    for (size_t offset = 0; offset < lines.length;) {
+    struct buf *lines = &thread->taken;
+    bool at_end = take_queue(thread, now_usec, problem);
+    for (size_t offset = 0; offset < lines->length;) {
         struct kernel_line line;
-        memcpy(&line, lines.data + offset, sizeof line);
-        line.text = lines.data + offset + sizeof line;
+        memcpy(&line, lines->data + offset, sizeof line);
+        line.text = lines->data + offset + sizeof line;
         handler(context, &line);
         offset += sizeof line + line.length + 1;
     }
+    buf_clear(lines);
+    if (at_end)
+        buf_free(lines);
     return at_end;
 }
