@@ -20,8 +20,11 @@ AGENTS_PER_USER, FIRST_UID = 100, 61000
 ACCOUNT = "fleet"
 HARD, SOFT = "taintd.io/memory-pressure:NoSchedule", "taintd.io/memory-pressure:PreferNoSchedule"
 # With all the built-in sources, this many agents would have more threads than a small machine has PIDs.
-CONFIG = {"defaultRules": False, "interval": "10s", "budget": {"pressure": "10%"}, "rules": [
+CONFIG = {"defaultRules": False, "budget": {"pressure": "10%"}, "rules": [
     {"name": "memory-low", "when": "memory.available < 3%", "clearFor": "0s", "taint": HARD}]}
+# The agents share a few cores with the API server, and a thousand handshakes in one moment would time out.
+# So they start in batches, and sample about once a minute, each at its own time as on separate machines.
+BATCH, LONGEST_INTERVAL_MS = 50, 60_000
 # Longer than a watch lasts, so that the renewals are counted.
 IDLE_S, WAITING_S, PATIENCE_S = 420, 120, 900
 
@@ -80,15 +83,20 @@ def measure(bench: Bench) -> list[Row]:
         meter = Meter(bench)
         agents = stack.enter_context(contextlib.ExitStack())
 
+        def start_agent(number: int) -> None:
+            uid = FIRST_UID + number // AGENTS_PER_USER
+            as_user = ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+            config = {**CONFIG, "interval": f"{LONGEST_INTERVAL_MS - number}ms"}
+            agent = Agent(bench.folder / names[number], names[number], kubeconfig, host, config, listen=False,
+                          binary=binary, enter=as_user)
+            agents.callback(agent.start().kill)
+
         def start() -> None:
-            for number, name in enumerate(names[:AGENT_COUNT]):
-                uid = FIRST_UID + number // AGENTS_PER_USER
-                as_user = ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
-                agent = Agent(bench.folder / name, name, kubeconfig, host, CONFIG, listen=False,
-                              binary=binary, enter=as_user)
-                agents.callback(agent.start().kill)
-            wait_for(lambda: sum(map(has_had_agent, tally.update().latest.values())) == AGENT_COUNT,
-                     "every agent", PATIENCE_S, 1)
+            for first in range(0, AGENT_COUNT, BATCH):
+                for number in range(first, first + BATCH):
+                    start_agent(number)
+                wait_for(lambda: sum(map(has_had_agent, tally.update().latest.values())) == first + BATCH,
+                         "the agents", PATIENCE_S, 0.5)
             time.sleep(30)
 
         def change(percent: float, hard: int, soft: int) -> None:
