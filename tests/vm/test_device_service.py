@@ -10,15 +10,26 @@ def usb_disk(guest):
             "-device", "usb-storage,id=stick,drive=stick,serial=KEY-1"]
 
 
+def pull_while_mounted(guest, point):
+    guest.sh(f"mkdir -p {point} && mount /dev/sda {point} && echo data >{point}/file")
+    expect_no_taint(guest)
+    guest.monitor("device_del stick")
+    guest.wait_until("test ! -e /sys/block/sda")
+    guest.succeeds(f"sync; umount {point}")
+
+
 def test_a_usb_stick_that_fails_and_is_pulled_taints_nothing(guest):
     guest.boot(usb_disk(guest), [LOAD_USB])
     read_fails(guest, "/dev/sda")
     guest.sh("dmesg | grep 'error, dev sda'")
-    guest.sh("mount /dev/sda /mnt && echo data >/mnt/file")
-    guest.monitor("device_del stick")
-    guest.wait_until("test ! -e /sys/block/sda")
-    guest.succeeds("sync; umount /mnt")
+    pull_while_mounted(guest, "/media/stick")
     expect_no_taint(guest)
+
+
+def test_a_usb_disk_that_is_pulled_from_under_a_data_mount_taints(guest):
+    guest.boot(usb_disk(guest), [LOAD_USB])
+    pull_while_mounted(guest, "/mnt")
+    assert "sda" in expect_only(guest, DISK)
 
 
 def test_a_failing_usb_disk_that_holds_nodefs_taints(guest):
