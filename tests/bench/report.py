@@ -34,7 +34,7 @@ def row_line(row: Row) -> str:
 
 def chart(rows: list[Row]) -> str:
     """Median times to taint, as dots on a logarithmic axis from 1 ms to 10 s."""
-    timed = [row for row in rows if row.unit == "ms"]
+    timed = [row for row in rows if row.unit == "ms" and row.theirs]
     bottom = 50 + 52 * len(timed)
 
     def x_of(milliseconds: float) -> float:
