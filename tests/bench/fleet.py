@@ -8,7 +8,7 @@ from typing import Callable
 
 import yaml
 
-from harness import Agent, FakeHost, Node, taintd, taintd_binary, wait_for
+from harness import Agent, FakeHost, Json, Node, taintd, taintd_binary, wait_for
 from harness.cluster import NAMESPACE, NODES, taints_of
 from harness.fleet import Tally, has_had_agent
 
@@ -20,7 +20,7 @@ AGENTS_PER_USER, FIRST_UID = 100, 61000
 ACCOUNT = "fleet"
 HARD, SOFT = "taintd.io/memory-pressure:NoSchedule", "taintd.io/memory-pressure:PreferNoSchedule"
 # With all the built-in sources, this many agents would have more threads than a small machine has PIDs.
-CONFIG = {"defaultRules": False, "budget": {"pressure": "10%"}, "rules": [
+CONFIG: Json = {"defaultRules": False, "budget": {"pressure": "10%"}, "rules": [
     {"name": "memory-low", "when": "memory.available < 3%", "clearFor": "0s", "taint": HARD}]}
 # The agents share a few cores with the API server, and a thousand handshakes in one moment would time out.
 # So they start in batches, and sample about once a minute, each at its own time as on separate machines.
