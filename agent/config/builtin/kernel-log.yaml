@@ -117,7 +117,7 @@ rules:
       - '^md/raid\d*:\w+: (?<disk>[\w!-]+): rescheduling sector'
       - '^md/raid\d*:(?<disk>\w+): (?:.*redirecting sector \d+ to |unable to read back corrected sectors|read correction write failed)'
       - '^(?<disk>mmcblk\d+): (?:error -110 (?:transferring data|sending (?:stop|read/write) command|requesting status)|timed out sending r/w cmd command|r/w command failed, status)'
-      - '^bcachefs \((?<disk>[^\s)]+)[^)]*\): .*(?:(?:read|write) error|error writing journal entry).*: I/O'
+      - '^bcachefs \((?<disk>[^\s)]++)[^)]*\): .*(?:(?:read|write) error|error writing journal entry).*: I/O'
     latch: reboot
     taint: taintd.io/disk-fault:NoSchedule
     remedy: reboot
@@ -299,9 +299,9 @@ rules:
         until: '^XFS \((?<disk>[^\s)]+)\): (?:Mounting V|Unmounting Filesystem)'
         within: 1h
       - '^Filesystem "?(?<disk>[\w!-]+)"?: .*(?:Shutting down filesystem|xfs_log_force: error 5)'
-      - '^BTRFS:? info \(device (?<disk>[^\s:)]+)[^)]*\): forced readonly'
-      - '^BTRFS warning \(device (?<disk>[^\s:)]+)[^)]*\): Skipping commit of aborted transaction'
-      - '^BTRFS:? error \(device (?<disk>[^\s:)]+)[^)]*\)(?: in \S+ errno=|: Transaction aborted|: .* returned -30$|: [Rr]emounting read-write after error)'
+      - '^BTRFS:? info \(device (?<disk>[^\s:)]++)[^)]*\): forced readonly'
+      - '^BTRFS warning \(device (?<disk>[^\s:)]++)[^)]*\): Skipping commit of aborted transaction'
+      - '^BTRFS:? error \(device (?<disk>[^\s:)]++)[^)]*\)(?: in \S+ errno=|: Transaction aborted|: .* returned -30$|: [Rr]emounting read-write after error)'
       - '^(?:SPL(?:Error)?: \S+ )?WARNING: Pool \W?(?<device>[^\s'']+)\W? has encountered an uncorrectable I/O failure and has been suspended'
       - '^WARNING: MMP writes to pool \W?(?<device>[^\s'']+).* suspending pool'
       - '^PANIC(?:: (?:zfs: (?:adding existent|removing nonexistent|allocating allocated|freeing free|accessing past|attempting to|freeing \w+ \w+|space map \w+|rt=\S+ \w+ segment)|(?:\S+: )?blkptr at |\w+\(\): bad DVA|\w+: bad DVA)| at \w+\.c:\d+:\w+\(\)$)'
@@ -309,7 +309,7 @@ rules:
       - '^F2FS-fs \((?<disk>[^\s)]+)\): (?:Remounting filesystem read-only|Stopped filesystem due to reason: [1-9])'
       - '^device-mapper: thin: (?<disk>\d+:\d+): (?:switching pool to (?:fail(?:ure)?|read-only) mode|aborting current metadata transaction|metadata operation .* failed: error|unable to switch pool to write mode until repaired)'
       - '^device-mapper: cache: (?<disk>[\w:-]+): (?:switching cache to fail mode|aborting current metadata transaction)'
-      - '^BTRFS error \(device (?<disk>[^\s:)]+)[^)]*\): failed to run delayed ref for logical'
+      - '^BTRFS error \(device (?<disk>[^\s:)]++)[^)]*\): failed to run delayed ref for logical'
       - '^bcachefs \((?<disk>[^\s)]+)\): .*(?:emergency read.only|fatal error|Unable to continue, halting|inconsistency detected)'
       - line: '^journal commit I/O error$'
         unlessAfter: '^Aborting journal on device '
@@ -346,10 +346,10 @@ rules:
       - '^(?<disk>[\w!-]+): writeback error on inode \d+, offset'
       # At mount, "info" repeats the counts of the disk's whole life.
       - '^BTRFS(?: error \(device [^)]+\))?: bdev /dev/(?<disk>[\w!-]+) errs: wr (?!0, rd 0, flush 0, corrupt \d+, gen 0)'
-      - '^BTRFS error \(device (?<disk>[^\s:)]+)[^)]*\): (?:bdev (?:/dev/\w+/\S+|\(\w+\)|<missing disk>) errs: wr (?!0, rd 0, flush 0, corrupt \d+, gen 0)|(?:parent transid|level) verify failed|bad tree block start|tree first key mismatch|unable to fixup|error writing primary super block|.* time tree block corruption detected)'
-      - '^BTRFS critical \(device (?<disk>[^\s:)]+)[^)]*\): (?!entry offset|unable to add free space|emergency shutdown)'
-      - '^BTRFS warning \(device (?<disk>[^\s:)]+)[^)]*\): (?:lost (?:page|super block) write due to IO error|i/o error at logical)'
-      - '^BTRFS (?:error |warning )?\(device (?<disk>[^\s:)]+)[^)]*\): (?:failed to read (?:chunk root|tree root|log tree|fs tree|block groups: -(?!12|22))|bad tree block start|tree level mismatch|couldn.t read tree root|bad tree block level|bad fsid on |bad key order|superblock checksum mismatch|.*super ?block corruption detected|unable to find ref byte nr|incorrect extent count|parent transid verify failed|bad extent)'
+      - '^BTRFS error \(device (?<disk>[^\s:)]++)[^)]*\): (?:bdev (?:/dev/\w+/\S+|\(\w+\)|<missing disk>) errs: wr (?!0, rd 0, flush 0, corrupt \d+, gen 0)|(?:parent transid|level) verify failed|bad tree block start|tree first key mismatch|unable to fixup|error writing primary super block|.* time tree block corruption detected)'
+      - '^BTRFS critical \(device (?<disk>[^\s:)]++)[^)]*\): (?!entry offset|unable to add free space|emergency shutdown)'
+      - '^BTRFS warning \(device (?<disk>[^\s:)]++)[^)]*\): (?:lost (?:page|super block) write due to IO error|i/o error at logical)'
+      - '^BTRFS (?:error |warning )?\(device (?<disk>[^\s:)]++)[^)]*\): (?:failed to read (?:chunk root|tree root|log tree|fs tree|block groups: -(?!12|22))|bad tree block start|tree level mismatch|couldn.t read tree root|bad tree block level|bad fsid on |bad key order|superblock checksum mismatch|.*super ?block corruption detected|unable to find ref byte nr|incorrect extent count|parent transid verify failed|bad extent)'
       - '^(?:BTRFS: |btrfs: )?parent transid verify failed on \d+ wanted'
       - '^EXT4-fs \((?<disk>[^\s)]+)\): (?:group descriptors corrupted|ext4_check_descriptors: |corrupt root inode|.*Directory block failed checksum|get root inode failed)'
       - '^(?:JBD2: journal transaction \d+|\w+_bmap: journal block not found at offset \d+) on (?<disk>dm-\d+|[^\s.-]+)'
@@ -373,18 +373,18 @@ rules:
         wait: 30s
       # Whatever the operation was, 5, 74 and 117 mean that the disk failed, a checksum is wrong, or metadata is corrupt.
       - line:
-          - '^(?:EXT[34]-fs|XFS|F2FS-fs|BTRFS)(?: error| warning)? \((?:device )?(?<disk>[^\s:)]+)[^)]*\): (?=.*-[157])(?!.*(?:[Dd]iscard|trim|TRIM|zero|SB validate|[Qq]uota|qgroup|scrub|balance|swap| compression )).{4,}[ =(]-(?:5|74|117)\b'
-          - '^(?:EXT[34]-fs|XFS|F2FS-fs|BTRFS)(?: error| warning)? \((?:device )?(?<disk>[^\s:)]+)[^)]*\): (?!.*(?:errs: wr|space cache|may be |unknown features|Reset corrupted AGFL|Intentionally|Opts: |: comm )).*\b[Cc]orrupt'
+          - '^(?:EXT[34]-fs|XFS|F2FS-fs|BTRFS)(?: error| warning)? \((?:device )?(?<disk>[^\s:)]++)[^)]*\): (?=.*-[157])(?!.*(?:[Dd]iscard|trim|TRIM|zero|SB validate|[Qq]uota|qgroup|scrub|balance|swap| compression )).{4,}[ =(]-(?:5|74|117)\b'
+          - '^(?:EXT[34]-fs|XFS|F2FS-fs|BTRFS)(?: error| warning)? \((?:device )?(?<disk>[^\s:)]++)[^)]*\): (?!.*(?:errs: wr|space cache|may be |unknown features|Reset corrupted AGFL|Intentionally|Opts: |: comm )).*\b[Cc]orrupt'
         unlessAfter: '^(?:EXT4-fs|XFS) \((?<disk>[^\s)]+)\): (?:shut down requested \([01]\)|User initiated shutdown|.*xfs_fs_goingdown)'
         within: 1m
       - '^EXT[23]-fs \((?<disk>[^\s)]+)\): error: ext[23]_\w+: '
       - '^EXT4-fs \((?<disk>[^\s)]+)\): (?:VFS: Found ext4 filesystem with invalid superblock checksum|no journal found|Could not load journal inode|can.t read group descriptor)'
       - '^XFS \((?<disk>[^\s)]+)\): (?:Log I/O Error|Metadata I/O Error \(0x1\)|failed to (?:read root inode|locate log tail|find log head)|xlog_\w+: (?:bad|invalid) |log record CRC mismatch|[Bb]ad (?:directory|attribute|btree|magic number 0x))(?!.*goingdown)'
-      - '^BTRFS (?:error|warning) \((?:device )?(?<disk>[^\s:)]+)[^)]*\): (?:.* missing \d+ devices, max tolerance|writ\w+ mount is not allowed due to too many missing|unable to find logical|invalid tree nritems|errors while submitting device barriers|\d+ errors while writing supers|dev extent .* doesn.t have|tree block .* owner mismatch)'
+      - '^BTRFS (?:error|warning) \((?:device )?(?<disk>[^\s:)]++)[^)]*\): (?:.* missing \d+ devices, max tolerance|writ\w+ mount is not allowed due to too many missing|unable to find logical|invalid tree nritems|errors while submitting device barriers|\d+ errors while writing supers|dev extent .* doesn.t have|tree block .* owner mismatch)'
       - '^(?:BTRFS|btrfs):? (?:bad tree block start \d|corrupt leaf, \w|unable to fixup \(regular\) error|failed to read (?:tree|chunk) root on|superblock checksum mismatch|i/o error at logical \d)'
       - '^btrfs: bdev /dev/(?<disk>[\w!-]+) errs: wr (?!0, rd 0, flush 0)'
       - '^F2FS-fs \((?<disk>[^\s)]+)\): (?:.*[Ii]nconsistent |(?:access )?invalid blkaddr|sanity_check_\w+: |Failed to get valid F2FS checkpoint|Bitmap was wrongly )'
-      - '^bcachefs \((?<disk>[^\s)]+)[^)]*\): .*(?:btree node read error|btree topology error|error reading btree root|journal entries \S+ missing)'
+      - '^bcachefs \((?<disk>[^\s)]++)[^)]*\): .*(?:btree node read error|btree topology error|error reading btree root|journal entries \S+ missing)'
     latch: reboot
     taint: taintd.io/disk-fault:NoSchedule
     remedy: reboot
@@ -392,14 +392,14 @@ rules:
   - name: filesystem-checksum
     description: btrfs or device-mapper read a block whose checksum is wrong.
     kernelLog:
-      - '^BTRFS (?:warning|info) \(device (?<disk>[^\s:)]+)[^)]*\): (?:csum failed|(?:\S+ )?checksum(?:/header)? (?:error at|verify failed)) '
+      - '^BTRFS (?:warning|info) \(device (?<disk>[^\s:)]++)[^)]*\): (?:csum failed|(?:\S+ )?checksum(?:/header)? (?:error at|verify failed)) '
       - '^BTRFS(?: error \(device [^)]+\))?: bdev /dev/(?<disk>[\w!-]+) errs: wr 0, rd 0, flush 0, corrupt \d+, gen 0'
-      - '^BTRFS error \(device (?<disk>[^\s:)]+)[^)]*\): bdev /dev/\w+/\S+ errs: wr 0, rd 0, flush 0, corrupt \d+, gen 0'
+      - '^BTRFS error \(device (?<disk>[^\s:)]++)[^)]*\): bdev /dev/\w+/\S+ errs: wr 0, rd 0, flush 0, corrupt \d+, gen 0'
       - '^device-mapper: verity: (?!7:|43:)(?<disk>\d+:\d+): (?:(?:meta)?data block \d+ is corrupted|reached maximum errors)'
       - '^device-mapper: (?:integrity|crypt): (?:(?<disk>[\w!-]+): )?(?:Checksum failed at sector|INTEGRITY AEAD ERROR)'
       - '^device-mapper: (?:btree spine|block manager|space map \w+|array|thin metadata): .*(?:check failed|csum \d+ != wanted)'
       - '^(?:BTRFS|btrfs):? (?:csum failed ino \d+ |checksum error at logical \d+ on dev /dev/(?<disk>\w+(?=,))?|(?<disk>[\w-]+) checksum verify failed on \d)'
-      - '^bcachefs \((?<disk>[^\s)]+)[^)]*\): .*data (?:data )?checksum error'
+      - '^bcachefs \((?<disk>[^\s)]++)[^)]*\): .*data (?:data )?checksum error'
     latch: 1h
     taint: taintd.io/disk-fault:NoSchedule
     remedy: none
@@ -987,7 +987,7 @@ rules:
       - '^device-mapper: thin: (?<disk>\d+:\d+): (?:switching pool to out-of-data-space|reached low water mark)'
       - '^device-mapper: multipath: (?:\S+ )?Failing path (?<disk>\d+:\d+)'
       - '^zio pool=(?<device>\S+) vdev=\S+ error=\d+ type=[12] '
-      - '^BTRFS:? (?:error|warning) \(device (?<disk>[^\s:)]+)[^)]*\): (?:open_ctree failed|devid \d+ uuid \S+ is missing)'
+      - '^BTRFS:? (?:error|warning) \(device (?<disk>[^\s:)]++)[^)]*\): (?:open_ctree failed|devid \d+ uuid \S+ is missing)'
       - '^megaraid_sas (?<pci>[\da-f]+:[\da-f:]+\.\d): (?:.*/(?:FATAL|DEAD|CRIT)\) - |resetting fusion adapter)'
       - '^(?<device>mpt[23]sas\w*): sending diag reset'
       - '^(?:hpsa|smartpqi) (?<pci>[\da-f]+:[\da-f:]+\.\d): .*resetting (?:logical|physical|scsi) '
