@@ -26,6 +26,7 @@ add_project_arguments(
   '-DTAINTD_VERSION="@0@"'.format(meson.project_version()),
   '-DHAVE_LIBPROC2=@0@'.format(libproc2.found().to_int()),
   cc.get_supported_arguments(
+    '-fno-plt',  # each sample runs with cold caches, and a library call through the PLT misses them twice
     '-Wshadow',
     '-Wformat=2',
     '-Wmissing-prototypes',
