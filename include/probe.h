@@ -49,6 +49,8 @@ struct probe {
     /* The time between samples, as a multiple of the configured interval (1 s by default). In a captured
      * host nothing can wake a probe, so there it is at most 1. */
     double period;
+    /* While every reading is far from its thresholds, a period under a second is doubled. */
+    bool may_slow;
     /* Its calls may hang, so it runs on a thread of its own. */
     bool blocking;
     /* For a blocking probe: unless it hangs, a sample takes only microseconds. So it shares a wake-up with

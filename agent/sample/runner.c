@@ -94,7 +94,7 @@ static bool watches_nothing(const struct runner *runner) {
     for (size_t i = 0; i < runner->measured.count; i++)
         if (!runner->measured.items[i].how_to_watch)
             return false;
-    return !runner->source->probe->never_rests;
+    return true;
 }
 
 static bool end_sample(struct runner *runner, usec_t began_usec, uint64_t ticket) {
@@ -108,7 +108,8 @@ static bool end_sample(struct runner *runner, usec_t began_usec, uint64_t ticket
         return false;
     bool is_news = publish(runner, began_usec) || ticket > runner->status.answered;
     runner->status.answered = ticket;
-    runner->schedule.has_room = tripwires_are_far(&runner->wires, &runner->published);
+    runner->schedule.is_slowed =
+        runner->source->probe->may_slow && tripwires_are_far(&runner->wires, &runner->published);
     return is_news;
 }
 
@@ -254,8 +255,7 @@ int runner_start(const struct source *source, const struct probe_env *env, usec_
     runner->schedule = (struct schedule){
         .period_usec = period_usec,
         .of_rule = source->of_rule,
-        .may_slow = source->probe->period < 1,
-        .may_rest = source->probe->blocking && env->host->live,
+        .may_rest = source->probe->blocking && !source->probe->never_rests && env->host->live,
     };
     runner->must_publish = true;
     pthread_mutex_init(&runner->calling, NULL);

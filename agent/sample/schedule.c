@@ -27,8 +27,8 @@ static usec_t soonest_usec(const struct schedule *schedule) {
 usec_t schedule_period_usec(const struct schedule *schedule) {
     if (schedule->may_rest && schedule->found_nothing && !schedule->of_rule)
         return usec_max(schedule->period_usec, REST_PERIOD_USEC);
-    bool is_slowed = schedule->may_slow && schedule->has_room && schedule->period_usec <= SLOWED_MAX_USEC / 2;
-    return is_slowed ? 2 * schedule->period_usec : schedule->period_usec;
+    bool is_doubled = schedule->is_slowed && schedule->period_usec <= SLOWED_MAX_USEC / 2;
+    return is_doubled ? 2 * schedule->period_usec : schedule->period_usec;
 }
 
 static usec_t periodic_usec(const struct schedule *schedule) {

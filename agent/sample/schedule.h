@@ -6,13 +6,12 @@
 struct schedule {
     usec_t period_usec; /* USEC_NEVER: only on request */
     bool of_rule;       /* it keeps its own rhythm, and its first sample counts */
-    bool may_slow;      /* while it has room, a short period is doubled */
     bool may_rest;      /* while it finds no device, it is sampled seldom */
 
     uint64_t samples;
     usec_t began_usec, ended_usec; /* of the latest sample */
     bool found_nothing;
-    bool has_room; /* its readings are far from every threshold */
+    bool is_slowed; /* a period of up to half a second is doubled */
 
     bool requested; /* since the latest sample began */
     usec_t hurry_until_usec;

@@ -245,6 +245,7 @@ const struct probe probe_filesystem = {
     .signals = signals,
     .signal_count = ARRAY_LEN(signals),
     .period = 0.5,
+    .may_slow = true,
     .blocking = true,
     .quick = true,
     .open = filesystem_open,

@@ -124,9 +124,9 @@ static void inodes_are_far_by_their_number(void **state) {
 }
 
 static void room_doubles_only_a_period_of_half_a_second_or_less(void **state) {
-    struct schedule schedule = {.period_usec = USEC_PER_SEC / 2, .may_slow = true};
+    struct schedule schedule = {.period_usec = USEC_PER_SEC / 2};
     assert_int_equal(schedule_period_usec(&schedule), USEC_PER_SEC / 2);
-    schedule.has_room = true;
+    schedule.is_slowed = true;
     assert_int_equal(schedule_period_usec(&schedule), USEC_PER_SEC);
     schedule.period_usec = USEC_PER_SEC;
     assert_int_equal(schedule_period_usec(&schedule), USEC_PER_SEC);
