@@ -11,8 +11,9 @@ from . import (disk, events, fleet, history, idle, memory, nvml, pod_memory, pod
                report, scale, storm)
 from .bench import Bench, Row
 
-# `scale` is last, since it leaves thousands of mounts in the sandbox.
-PARTS = {"disk": disk.measure, "events": events.measure, "idle": idle.measure, "memory": memory.measure,
+# `idle` is first, since a kubelet leaves its folder on the sandbox's small /var/lib, which then is nodefs.
+# `scale` is last, since it leaves thousands of mounts.
+PARTS = {"idle": idle.measure, "memory": memory.measure, "events": events.measure, "disk": disk.measure,
          "history": history.measure, "pod-starts": pod_starts.measure, "pod-traps": pod_traps.measure,
          "pod-memory": pod_memory.measure, "nvml": nvml.measure, "storm": storm.measure,
          "fleet": fleet.measure, "scale": scale.measure}
