@@ -151,7 +151,7 @@ static void pass_on(struct oracle *oracle, const struct debt *debt, size_t fault
         const struct policy_rule *heir = &oracle->rules[i];
         struct debt *its = &oracle->now.debts[i][fault];
         if (taints(heir) && covers(heir, fault) && heir->key == debt->key && its->state == DEBT_NONE &&
-            oracle->now.faults[fault].cleared[i] < oracle->now.faults[fault].seen)
+            oracle->now.faults[fault].excused[i] < oracle->now.faults[fault].seen)
             *its = (struct debt){DEBT_DUE, debt->key, shorter(debt->ends, heir->ends), debt->written,
                                  debt->seen};
     }
@@ -244,8 +244,10 @@ void oracle_put_rules(struct oracle *oracle, const struct policy *policy, bool h
         for (size_t i = 0; i < POLICY_RULES; i++) {
             if (debts[i].state == DEBT_DUE && oracle->now.debts[i][fault].state != DEBT_DUE)
                 pass_on(oracle, &debts[i], fault);
-            if (before[i].birth != oracle->rules[i].birth)
+            if (before[i].birth != oracle->rules[i].birth) {
                 oracle->now.faults[fault].cleared[i] = oracle->stored.faults[fault].cleared[i] = 0;
+                oracle->now.faults[fault].excused[i] = oracle->stored.faults[fault].excused[i] = 0;
+            }
         }
     }
     oracle->has_rules = true;
@@ -297,14 +299,16 @@ void oracle_put_line(struct oracle *oracle, size_t place, enum grade grade, usec
         owe(oracle, i, fault);
 }
 
-void oracle_put_clear(struct oracle *oracle, size_t rule, bool current, const char *device) {
+void oracle_put_clear(struct oracle *oracle, size_t rule, bool current, bool of_all, const char *device) {
     for (size_t fault = 0; fault < FAULT_COUNT; fault++) {
         if (!streq(places[place_of(fault)].device, device))
             continue;
         /* It is one fault, so its clear may also end what other rules have set aside. */
         for (size_t i = 0; i < POLICY_RULES; i++)
-            if (i == rule || oracle->now.debts[i][fault].state != DEBT_DUE)
+            if (i == rule || of_all || oracle->now.debts[i][fault].state != DEBT_DUE)
                 oracle->now.debts[i][fault].state = DEBT_NONE;
+        if (current)
+            oracle->now.faults[fault].excused[rule] = ++oracle->tick;
         if (current && oracle->rules[rule].present && matches(&oracle->rules[rule], fault)) {
             oracle->now.faults[fault].cleared[rule] = ++oracle->tick;
             oracle->now.faults[fault].witnesses[rule] = false;
@@ -380,6 +384,7 @@ static void doubt_unstored(struct oracle *oracle, size_t fault) {
     const struct fault_history *stored = &oracle->stored.faults[fault];
     memcpy(history->surely_over, stored->surely_over, sizeof stored->surely_over);
     memcpy(history->cleared, stored->cleared, sizeof stored->cleared);
+    memcpy(history->excused, stored->excused, sizeof stored->excused);
     for (size_t i = 0; i < POLICY_RULES; i++) {
         struct debt *debt = &oracle->now.debts[i][fault];
         const struct debt *stored_debt = &oracle->stored.debts[i][fault];

@@ -26,6 +26,7 @@ struct fault_history {
     uint64_t seen;
     uint64_t surely_over[ENDS_COUNT]; /* no rule with this latch can still be firing on what came before */
     uint64_t cleared[POLICY_RULES];   /* for that rule */
+    uint64_t excused[POLICY_RULES];   /* the same, but also while the rule was away or did not match */
     bool has_twin[POLICY_RULES];      /* which was not cleared with it */
     bool witnesses[POLICY_RULES];     /* the rules that may have a finding of it */
     usec_t true_usec, false_usec;     /* since when, or USEC_NEVER; for a line, false since it was logged */
@@ -74,8 +75,9 @@ void oracle_put_rules(struct oracle *oracle, const struct policy *policy, bool h
 void oracle_put_reading(struct oracle *oracle, size_t place, double value, usec_t now_usec);
 /* Call when the agent reads a line. It is `news` the first time. */
 void oracle_put_line(struct oracle *oracle, size_t place, enum grade grade, usec_t logged_usec, bool news);
-/* The agent has cleared a finding of this rule. `current` says that it had the rule's present name. */
-void oracle_put_clear(struct oracle *oracle, size_t rule, bool current, const char *device);
+/* The agent has cleared a finding of this rule. `current` says that it had the rule's present name, and
+ * `of_all` that the operator asked to clear every rule. */
+void oracle_put_clear(struct oracle *oracle, size_t rule, bool current, bool of_all, const char *device);
 /* Call whenever the agent decides. It is `checked` once it has read all its sources. */
 void oracle_advance(struct oracle *oracle, bool checked, usec_t now_usec);
 void oracle_note_stored(struct oracle *oracle);

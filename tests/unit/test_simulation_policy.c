@@ -9,6 +9,8 @@
 #include <stdlib.h>
 
 #define DEFAULT_STEPS 200000
+/* One of the faults of tests/mutations is rare, and about half of all histories miss it. */
+#define DEFAULT_SEED "4"
 #define STEPS_BETWEEN_CALMS 1500
 #define THEIR_VALUE "rma-1234"
 
@@ -175,7 +177,8 @@ static void on_finding(void *context, const struct finding *finding, const struc
         violation(listener->sim, listener->index, "it clears another device than %s", device + 1);
     size_t rule = policy_rule_index(finding->rule);
     AUTO_FREE char *name = policy_rule_name(&host->loaded, rule);
-    oracle_put_clear(&host->oracle, rule, streq(name, finding->rule), finding->device);
+    bool of_all = node->requests[REQUEST_CLEAR][0] == '*';
+    oracle_put_clear(&host->oracle, rule, streq(name, finding->rule), of_all, finding->device);
     totals.cleared++;
 }
 
@@ -349,6 +352,7 @@ static void no_change_taints_a_healthy_node_or_frees_a_sick_one(void **state) {
     };
     static struct policy_host hosts[SIM_NODES];
     static struct sim sim;
+    setenv("SIM_SEED", DEFAULT_SEED, false);
     sim_start(&sim, &scenario, hosts);
     unsigned steps = sim_step_count(DEFAULT_STEPS);
     for (step_number = 1; step_number <= steps; step_number++) {
